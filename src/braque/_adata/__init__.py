@@ -1,0 +1,1 @@
+"""How every public function reads from an AnnData and writes to it."""

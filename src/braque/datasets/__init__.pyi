@@ -1,0 +1,1 @@
+from ._lymph_node import lymph_node as lymph_node

@@ -1,0 +1,1 @@
+from ._markers import markers as markers

@@ -1,0 +1,1 @@
+from ._tiers_spatial import tiers_spatial as tiers_spatial

@@ -1,0 +1,1 @@
+from ._lognormal_shrinkage import lognormal_shrinkage as lognormal_shrinkage
