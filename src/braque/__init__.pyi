@@ -6,3 +6,5 @@ from . import pl as pl
 from . import pp as pp
 from . import tl as tl
 from ._run import run as run
+from ._report import report as report
+from ._cohort import cohort as cohort

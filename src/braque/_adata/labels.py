@@ -1,0 +1,80 @@
+"""Groups of cells in `obs`: making labels, reading them, and telling one labelling from another."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core.messages import require_known
+from .._core.palette import NOISE, palette
+from .records import record_of
+from .selection import Selection, obs_column
+
+
+def size_ranks(labels: np.ndarray, n_groups: int = 0) -> np.ndarray:
+    """Return each group's number when they are numbered from the biggest down. Negative labels do not count."""
+    return np.argsort(np.argsort(-np.bincount(labels[labels >= 0], minlength=n_groups), kind="stable"))
+
+
+def as_labels(labels: np.ndarray, selection: Selection) -> pd.Categorical:
+    """Name the chosen cells' clusters "0", "1", ... by size, and -1 "noise". Other cells get no label."""
+    n_clusters = np.count_nonzero(np.bincount(labels[labels >= 0]))
+    codes = np.r_[size_ranks(labels), n_clusters][labels]
+    names = [*map(str, range(n_clusters)), *[NOISE] * bool((labels < 0).any())]
+    return pd.Categorical.from_codes(selection.for_all_cells(codes, -1), names)
+
+
+def groups_of(adata: AnnData, key: str) -> pd.Categorical:
+    """Read any column of `obs` as text categories that all have cells."""
+    if key == "braque" and key not in adata.obs:
+        raise KeyError("There is no obs['braque']. Run braque.tl.cluster first.")
+    groups = pd.Categorical(obs_column(adata, key))
+    if not np.bincount(groups.codes[groups.codes >= 0], minlength=len(groups.categories)).all():
+        groups = groups.remove_unused_categories()
+    return groups.rename_categories(groups.categories.map(str))
+
+
+def chosen_groups(groups: pd.Categorical, wanted: Sequence[str] | str | None, what: str = "group") -> list[str]:
+    """Check a user's choice of one or more categories; None chooses all."""
+    if wanted is None:
+        return list(groups.categories)
+    names = list(dict.fromkeys(str(name) for name in np.atleast_1d(np.array(wanted, dtype=object))))
+    if not names:
+        raise ValueError(f"Choose at least one {what}.")
+    require_known(names, groups.categories, what)
+    return names
+
+
+def samples_of(adata: AnnData, sample_key: str | None) -> pd.Categorical:
+    """Return each cell's image or file: `obs[sample_key]`, else `obs["sample"]`, else one nameless sample."""
+    if sample_key is None and "sample" not in adata.obs:
+        return pd.Categorical.from_codes(np.zeros(adata.n_obs, np.int8), [""])
+    samples = groups_of(adata, sample_key or "sample")
+    return samples.add_categories("(no sample)").fillna("(no sample)") if samples.isna().any() else samples
+
+
+def colours_of(adata: AnnData, key: str) -> dict[str, str]:
+    """Return each group's colour: the one stored for scanpy if there is one for each, else braque's."""
+    names = [str(name) for name in pd.Categorical(obs_column(adata, key)).categories]
+    stored = adata.uns.get(f"{key}_colors", [])
+    return dict(zip(names, map(str, stored if len(stored) == len(names) else palette(names)), strict=True))
+
+
+def fingerprint(groups: pd.Categorical) -> str:
+    """Digest every cell's label, whatever the order of the categories."""
+    groups = groups.reorder_categories(sorted(groups.categories))
+    content = json.dumps(list(groups.categories)).encode() + groups.codes.astype("<i4").tobytes()
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def clustering_id(adata: AnnData, key: str) -> str:
+    """Identify a clustering, so that names written for another can be refused.
+
+    Slides that took their clusters from one model share its `origin`, as long as their labels are unchanged.
+    """
+    current = fingerprint(groups_of(adata, key))
+    record = record_of(adata, f"obs/{key}") or {}
+    return record.get("origin", current) if record.get("labels_fingerprint") == current else current

@@ -1,0 +1,119 @@
+"""The one place that stores results, and finds them again.
+
+Each step leaves a record in `uns`: its format version, its parameters, what it read and wrote, and its own tables.
+Places are written as `"X"`, `"layers/lns"`, `"obsm/X_braque"` or `"obs/braque"`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core.messages import log
+from .._core.palette import palette
+
+FORMAT_VERSION = 1
+
+Record = Mapping[str, Any]
+
+
+def store(
+    adata: AnnData,
+    key: str,
+    *,
+    step: str,
+    params: Mapping[str, Any],
+    fields: Mapping[str, Any],
+    outputs: Mapping[str, Any] | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Write `outputs` to their places and the record to `uns[key]`, replacing all that the last record there wrote.
+
+    Call it last, so that a step that fails changes nothing. Returns what the public function should.
+    """
+    outputs = outputs or {}
+    if copy:
+        adata = adata.to_memory(copy=True)
+    if is_record(earlier := adata.uns.get(key)):
+        for place in map(str, earlier["outputs"]):
+            if place not in outputs and record_of(adata, place) is earlier:
+                _remove(adata, place)
+    for place, value in outputs.items():
+        slot, name = place.split("/", 1)
+        getattr(adata, slot)[name] = value
+        if isinstance(value, pd.Categorical):
+            adata.uns[f"{name}_colors"] = text_array(palette(list(value.categories)))
+    adata.uns[key] = {
+        "format_version": FORMAT_VERSION,
+        "step": step,
+        "params": {name: value for name, value in params.items() if value is not None},
+        "outputs": text_array(list(outputs)),
+        **fields,
+    }
+    log.info("%s wrote %s", step, ", ".join(map(describe, [*outputs, f"uns/{key}"])))
+    return adata if copy else None
+
+
+def is_record(value: object) -> bool:
+    """Tell braque's records from the other contents of `uns`."""
+    return isinstance(value, Mapping) and {"format_version", "step", "outputs"} <= value.keys()
+
+
+def load(adata: AnnData, key: str, step: str) -> Record:
+    """Return the record that `step` left in `uns[key]`, or say what to run."""
+    record = adata.uns.get(key)
+    if not is_record(record) or record["step"] != step:
+        raise KeyError(f"uns[{key!r}] holds no result of {step}. Run braque.{step} first.")
+    return _readable(record)
+
+
+def record_of(adata: AnnData, place: str) -> Record | None:
+    """Return the record of the step that wrote `place`, if braque wrote it."""
+    found = (record for record in adata.uns.values() if is_record(record) and place in list(record["outputs"]))
+    return next(map(_readable, found), None)
+
+
+def claim(adata: AnnData, key_added: str | None, default: str, *places: str) -> str:
+    """Return the key to write under, refusing to overwrite the user's own data unless `key_added` names it.
+
+    In `places`, `{}` stands for the key.
+    """
+    key = default if key_added is None else key_added
+    if not key or "/" in key:
+        raise ValueError(f"key_added must be a name without '/', not {key!r}.")
+    for place in (place.format(key) for place in places):
+        slot, name = place.split("/", 1)
+        if name != key_added and name in getattr(adata, slot) and record_of(adata, place) is None:
+            advice = f"key_added={name!r} to replace it, or another key_added" if name == key else "another key_added"
+            raise ValueError(f"{describe(place)} exists, and braque did not write it. Pass {advice}.")
+    return key
+
+
+def describe(place: str) -> str:
+    """Write a place as users index it."""
+    slot, _, name = place.partition("/")
+    return f"{slot}[{name!r}]" if name else slot
+
+
+def text_array(texts: Any) -> np.ndarray:
+    """Return text in the form in which it comes back from h5ad."""
+    return np.array([str(text) for text in texts], dtype=object)
+
+
+def _readable(record: Record) -> Record:
+    if record["format_version"] > FORMAT_VERSION:
+        raise ValueError(
+            f"The result of {record['step']} has format version {record['format_version']}, but this braque reads up "
+            f"to {FORMAT_VERSION}. Upgrade braque."
+        )
+    return record
+
+
+def _remove(adata: AnnData, place: str) -> None:
+    slot, name = place.split("/", 1)
+    if name in getattr(adata, slot):
+        del getattr(adata, slot)[name]
+    if slot == "obs":
+        adata.uns.pop(f"{name}_colors", None)

@@ -1,0 +1,67 @@
+"""A 2D map: UMAP lays out landmarks, and every other cell is placed among them."""
+
+import warnings
+
+import numpy as np
+
+from .neighbors import nearest_neighbors
+from .threads import kernel, map_blocks, serial_blas
+
+MIN_LANDMARKS = 4
+_PLACING_NEIGHBORS = 8
+_PLACING_PROBES = 4
+
+
+def lay_out(
+    points: np.ndarray, *, n_neighbors: int, min_dist: float, n_epochs: int, init: str, random_state: int
+) -> np.ndarray:
+    """Run UMAP on distinct points."""
+    import umap
+
+    n_neighbors = min(n_neighbors, len(points) - 1)
+    model = umap.UMAP(
+        n_neighbors=n_neighbors,
+        min_dist=min_dist,
+        n_epochs=n_epochs,
+        init=init,
+        precomputed_knn=nearest_neighbors(points, points, n_neighbors),
+        # This layout, unlike the older one, is reproducible on many threads.
+        compatibility_layout=False,
+        force_approximation_algorithm=True,
+        random_state=random_state,
+    )
+    with warnings.catch_warnings(), serial_blas():
+        warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")
+        return np.ascontiguousarray(model.fit_transform(points), dtype=np.float32)
+
+
+def place(points: np.ndarray, landmarks: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Put each point among its nearest landmarks on the map. A point equal to a landmark takes its position."""
+    k = min(_PLACING_NEIGHBORS, len(landmarks))
+    indices, distances = nearest_neighbors(landmarks, points, k, n_probes=_PLACING_PROBES)
+    placed = np.empty((len(points), 2), np.float32)
+    map_blocks(lambda rows: _place_rows(indices[rows], distances[rows], positions, placed[rows]), len(points))
+    return placed
+
+
+@kernel
+def _place_rows(indices: np.ndarray, distances: np.ndarray, positions: np.ndarray, out: np.ndarray) -> None:
+    """Average the neighbours around the best-supported one: a plain mean would fall between islands."""
+    k = indices.shape[1]
+    x, y, weights = np.empty(k), np.empty(k), np.empty(k)
+    for i in range(len(indices)):
+        nearest = distances[i, 0]
+        for a in range(k):
+            x[a], y[a] = positions[indices[i, a], 0], positions[indices[i, a], 1]
+            weights[a] = (nearest / distances[i, a]) ** 4 if nearest > 0 else 1.0 * (a == 0)
+        best_support = 0.0
+        for a in range(k):
+            support = sum_x = sum_y = 0.0
+            for b in range(k):
+                pull = weights[b] / (1 + (x[a] - x[b]) ** 2 + (y[a] - y[b]) ** 2) ** 2
+                support += pull
+                sum_x += pull * x[b]
+                sum_y += pull * y[b]
+            if support > best_support:
+                best_support = support
+                out[i, 0], out[i, 1] = sum_x / support, sum_y / support

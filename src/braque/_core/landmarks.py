@@ -1,0 +1,43 @@
+"""A sample of cells that favours sparse regions, so that rare populations are in it."""
+
+import numpy as np
+
+from .kmeans import kmeans, nearest_centres, spread_sample, squared_distances
+
+_N_REGIONS = 200
+_PILOT_CELLS = 10_000
+_OUTLYING_SHARE = 0.005
+
+
+def sample_landmarks(points: np.ndarray, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Draw about `size` rows. Returns them in order, and the number of cells that each stands for.
+
+    Half of the sample is uniform, and a quarter is shared equally among k-means regions. The last quarter goes to the
+    cells farthest from any centre, which is where a population too rare to have a region lies.
+    """
+    n_cells = len(points)
+    if size >= n_cells:
+        return np.arange(n_cells), np.ones(n_cells)
+    pilot = points[rng.choice(n_cells, min(n_cells, _PILOT_CELLS), replace=False)]
+    centres = kmeans(pilot, pilot[spread_sample(pilot, min(_N_REGIONS, 1 + len(pilot) // 50), rng)], n_rounds=4)
+    regions = nearest_centres(points, centres)
+    distances = squared_distances(points, centres, regions)[:, 0]
+
+    by_region = 1 / np.bincount(regions[:, 0])[regions[:, 0]]
+    ranks = np.empty(n_cells)
+    ranks[np.argsort(-distances, kind="stable")] = np.arange(n_cells)
+    by_distance = (ranks + _OUTLYING_SHARE * n_cells) ** -2
+    shares = 2 / n_cells + by_region / by_region.sum() + by_distance / by_distance.sum()
+
+    # Priority sampling: the threshold gives each drawn cell's chance of having been drawn.
+    priorities = shares / (1 - rng.random(n_cells))
+    order = np.argpartition(-priorities, size)
+    rows = np.sort(order[:size])
+    return rows, np.maximum(1, priorities[order[size]] / shares[rows])
+
+
+def equal_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first row of each set of equal rows, and each row's set."""
+    # Adding 0 turns -0 into 0, whose bytes differ.
+    as_bytes = np.ascontiguousarray(points + 0).view(f"V{points.itemsize * points.shape[1]}")
+    return np.unique(as_bytes[:, 0], return_index=True, return_inverse=True)[1:]

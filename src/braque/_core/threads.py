@@ -1,0 +1,48 @@
+"""Parallel work whose result does not depend on the number of threads.
+
+Work is cut into pieces of a fixed size, and each piece runs on one thread with a single-threaded BLAS.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BLOCK_ROWS = 4096
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# Lets sums vectorise, but keeps NaN and infinity meaningful.
+vector_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def serial_blas() -> Any:
+    """Return a context in which matrix products use one thread, and so always round alike."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Map in order, on as many threads as numba is set to use."""
+    items = list(items)
+    n_threads = min(numba.get_num_threads(), len(items))
+    with serial_blas():
+        if n_threads <= 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(n_threads) as pool:
+            return list(pool.map(function, items))
+
+
+def map_blocks(function: Callable[[slice], Result], n_rows: int, block_rows: int = BLOCK_ROWS) -> list[Result]:
+    """Map over consecutive blocks of rows."""
+    return map_threads(function, (slice(row, min(row + block_rows, n_rows)) for row in range(0, n_rows, block_rows)))

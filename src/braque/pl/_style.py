@@ -1,0 +1,76 @@
+"""The look that all plots share, and how a plot starts and ends."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._core.atomic import staged_file
+
+Arguments = ParamSpec("Arguments")
+Drawn = TypeVar("Drawn")
+
+Save = str | Path | None
+
+BACKGROUND = "#e3e3e3"
+INK = "#222222"
+DPI = 200
+
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    # Names are the user's text, even with a dollar sign in them.
+    "text.parse_math": False,
+    "text.usetex": False,
+    # Text stays editable in PDF and SVG.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+}
+
+
+def styled(plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+    """Draw a plot in braque's style, leaving the user's settings as they are."""
+
+    @wraps(plot)
+    def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            return plot(*args, **kwargs)
+
+    return draw
+
+
+def finish(figure: Figure, *, ax: Axes | None, show: bool | None, save: Save) -> None:
+    """Save and show. By default a figure is shown unless it was saved or drawn on the user's `ax`."""
+    if save is not None:
+        with staged_file(save) as path:
+            figure.savefig(path, dpi=DPI, bbox_inches="tight", format=path.suffix[1:] or "png")
+    if show or (show is None and save is None and ax is None and mpl.get_backend().lower() != "agg"):
+        plt.show()
+    elif save is not None and ax is None:
+        plt.close(figure)
+
+
+def panel_grid(n_panels: int, size: tuple[float, float], ax: Axes | None = None) -> tuple[Figure, list[Axes]]:
+    """Make a nearly square grid of panels, each `size` inches; or use the user's `ax` for a single one."""
+    if ax is not None:
+        if n_panels > 1:
+            raise ValueError(f"This plot has {n_panels} panels, and ax holds one. Leave out ax, or choose one panel.")
+        return ax.get_figure(root=True), [ax]  # type: ignore[return-value]
+    n_columns = n_panels if n_panels <= 3 else int(n_panels**0.5 + 0.999)
+    n_rows = -(-n_panels // n_columns)
+    figure = plt.figure(figsize=(n_columns * size[0], n_rows * size[1]))
+    grid = figure.add_gridspec(
+        n_rows, n_columns, left=0.01, right=0.99, bottom=0.01, top=0.95, wspace=0.05, hspace=0.14
+    )
+    return figure, [figure.add_subplot(grid[index]) for index in range(n_panels)]

@@ -1,0 +1,101 @@
+"""`pl.tiers_spatial`."""
+
+import textwrap
+from collections.abc import Sequence
+
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._adata.labels import chosen_groups, colours_of, groups_of
+from .._adata.positions import positions_of
+from .._adata.ranking import current_ranking, tier_markers
+from .._core.palette import NOISE
+from ._callouts import add_callouts
+from ._cells import add_legend, draw_cells, image_rows
+from ._style import Save, finish, panel_grid, styled
+
+_MARKERS_IN_CALLOUT = 3
+_MARKERS_IN_LEGEND = 5
+# With more images than this, panels are too small for markers, and callouts give only the cluster.
+_MAX_IMAGES_WITH_MARKERS = 4
+
+
+@styled
+def tiers_spatial(
+    adata: AnnData,
+    *,
+    groups: Sequence[str] | str | None = None,
+    samples: Sequence[str] | str | None = None,
+    sample_key: str | None = None,
+    key: str = "rank_markers",
+    basis: str = "X_braque",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure | Axes:
+    """Draw the tissue, with each cluster labelled by its tier 1 markers.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.rank_markers_effect_size`, with `obsm["spatial"]`.
+    groups
+        Show only these clusters, on the tissue and on the embedding, with both of their tiers.
+    samples
+        The images to draw, one panel each; by default all.
+    sample_key
+        The column that names each cell's image; by default `"sample"` if present.
+    key
+        The name of the ranking in `uns`. The clusters are the groups that it ranked.
+    basis
+        The embedding shown beside chosen `groups`, if `obsm` has it.
+    ax
+        Axes to draw one image on.
+    show
+        Show the figure. By default it is shown unless it is saved or `ax` is given.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure, or `ax` if it was given.
+    """
+    positions = positions_of(adata)
+    ranking = current_ranking(adata, key)
+    clusters = groups_of(adata, ranking["params"]["groupby"])
+    all_colours = colours_of(adata, ranking["params"]["groupby"])
+    colours = {name: all_colours[name] for name in chosen_groups(clusters, groups)}
+    first, second = tier_markers(ranking, 1), tier_markers(ranking, 2)
+    images = image_rows(adata, sample_key, samples)
+    with_embedding = groups is not None and ax is None and (basis in adata.obsm or basis != "X_braque")
+    embedding = positions_of(adata, basis) if with_embedding else None
+
+    n_panels = len(images) + with_embedding
+    inches = max(2.3, (10 if groups is None else 7) / n_panels**0.4 if n_panels <= 4 else 13 / n_panels**0.5)
+    figure, axes = panel_grid(n_panels, (inches, inches), ax)
+    if embedding is not None:
+        draw_cells(axes.pop(0), embedding, clusters, colours, tissue=False, title="Embedding")
+    for panel, (image, rows) in zip(axes, images.items(), strict=True):
+        draw_cells(panel, positions[rows], clusters[rows], colours, tissue=True, title=image)
+
+    if groups is None:
+        limit = _MARKERS_IN_CALLOUT if len(images) <= _MAX_IMAGES_WITH_MARKERS else 0
+        callouts = {name: _label(name, first[name], limit) for name in colours if name != NOISE}
+        add_callouts(list(zip(axes, images.values(), strict=True)), positions, clusters, callouts, colours)
+        legend = {name: _label(name, first[name], _MARKERS_IN_LEGEND) for name in colours}
+    else:
+        legend = {name: f"{name}\n{_tier_line(1, first[name])}\n{_tier_line(2, second[name])}" for name in colours}
+    add_legend(figure, legend, colours, ax)
+    finish(figure, ax=ax, show=show, save=save)
+    return ax or figure
+
+
+def _label(name: str, markers: list[str], limit: int) -> str:
+    if name == NOISE or not markers or not limit:
+        return name
+    return f"{name}: {', '.join(markers[:limit])}" + f" +{len(markers) - limit}" * (len(markers) > limit)
+
+
+def _tier_line(tier: int, markers: list[str]) -> str:
+    return textwrap.fill(f"tier {tier}: {', '.join(markers) or 'none'}", 48, subsequent_indent="   ")

@@ -1,0 +1,98 @@
+"""`tl.cluster`."""
+
+import inspect
+from importlib import import_module
+from typing import Any, Literal, get_args
+
+from anndata import AnnData
+
+from .._adata.labels import as_labels, fingerprint
+from .._adata.records import claim, store, text_array
+from .._adata.selection import Markers, Mask, markers_behind
+from .._core.messages import listed, require_between, require_choice
+from ._methods import Request
+
+Method = Literal["braque", "hdbscan", "flowsom", "parc", "clusterx"]
+
+
+def cluster(
+    adata: AnnData,
+    *,
+    method: Method = "hdbscan",
+    layer: str | None = None,
+    use_rep: str | None = None,
+    markers: Markers = None,
+    mask_obs: Mask = None,
+    n_clusters: int | None = None,
+    random_state: int = 0,
+    key_added: str | None = None,
+    copy: bool = False,
+    **options: Any,
+) -> AnnData | None:
+    """Group cells into clusters.
+
+    Parameters
+    ----------
+    adata
+        Cells x markers.
+    method
+        `"hdbscan"` is the clustering of the BRAQUE paper, on the embedding. It labels cells outside any dense region
+        `"noise"`.
+    layer
+        The layer to read, in place of the method's default. `"X"` reads `adata.X`.
+    use_rep
+        An entry of `obsm` to read, in place of a layer.
+    markers
+        The markers to use; by default those that earlier steps used.
+    mask_obs
+        The cells to use: booleans, or the name of such a column of `obs`.
+    n_clusters
+        How many clusters to make, for methods that can be told.
+    random_state
+        The seed.
+    key_added
+        The name of the column and of the record; by default `"braque"`. What an earlier clustering left under it goes.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+    **options
+        The method's own settings.
+
+        `"hdbscan"`
+            `min_cluster_size` (0.005% of the cells, and at least 10), `epsilon` (0.1) and `second_pass` (False), which
+            splits the biggest cluster into its density peaks.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `obs["braque"]`
+        The clusters `"0"`, `"1"`, ..., from the biggest down.
+    `uns["braque"]`, `uns["braque_colors"]`
+        The parameters, and a colour for each cluster.
+    """
+    require_choice("method", method, get_args(Method))
+    if n_clusters is not None:
+        require_between("n_clusters", n_clusters, 1)
+    run_method = import_module(f"._methods.{method}", __package__).cluster
+    known = list(inspect.signature(run_method).parameters)[1:]
+    if unknown := options.keys() - known:
+        raise ValueError(f"method={method!r} has no option {listed(sorted(unknown))}. It has: {listed(known)}.")
+    key = claim(adata, key_added, "braque", "obs/{}")
+
+    result = run_method(Request(adata, layer, use_rep, markers, mask_obs, n_clusters, random_state), **options)
+    claim(adata, key_added, "braque", *(f"obs/{{}}_{suffix}" for suffix in result.columns))
+    labels = as_labels(result.labels, result.selection)
+    return store(
+        adata,
+        key,
+        step="tl.cluster",
+        params={"method": method, "n_clusters": n_clusters, "random_state": random_state, **result.params},
+        fields={
+            "source": result.selection.place,
+            "markers": text_array(markers_behind(adata, result.selection)),
+            "labels_fingerprint": fingerprint(labels),
+            **result.fields,
+        },
+        outputs={f"obs/{key}": labels, **{f"obs/{key}_{suffix}": values for suffix, values in result.columns.items()}},
+        copy=copy,
+    )

@@ -1,0 +1,101 @@
+"""`tl.embed`."""
+
+from typing import Literal
+
+import numpy as np
+from anndata import AnnData
+
+from .._adata.records import claim, store
+from .._adata.selection import Markers, Mask, place_of, select
+from .._core.embedding import MIN_LANDMARKS, lay_out, place
+from .._core.landmarks import equal_rows, sample_landmarks
+from .._core.messages import require_between, require_choice
+
+
+def embed(
+    adata: AnnData,
+    *,
+    layer: str | None = None,
+    use_rep: str | None = None,
+    markers: Markers = None,
+    mask_obs: Mask = None,
+    n_landmarks: int | None = 15_000,
+    n_neighbors: int = 50,
+    min_dist: float = 0.0,
+    n_epochs: int = 200,
+    init: Literal["recursive", "spectral"] = "recursive",
+    random_state: int = 0,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Put every cell on a 2D UMAP.
+
+    UMAP lays out landmarks, a sample that favours sparse regions, and each other cell is placed among its nearest
+    landmarks. The same input and seed give the same map on any number of threads.
+
+    Parameters
+    ----------
+    adata
+        Cells x markers.
+    layer
+        The layer to read; by default `"lns"`. `"X"` reads `adata.X`, for a map without shrinkage.
+    use_rep
+        An entry of `obsm` to read, in place of a layer.
+    markers
+        The markers to use; by default those that the layer was made from.
+    mask_obs
+        The cells to use: booleans, or the name of such a column of `obs`.
+    n_landmarks
+        How many cells UMAP lays out. None lays out every cell.
+    n_neighbors
+        UMAP's neighbourhood size. 30 to 500 is sensible.
+    min_dist
+        UMAP's least distance between points. 0 to 0.1 is sensible.
+    n_epochs
+        How long UMAP optimises.
+    init
+        UMAP's start. The paper's is `"spectral"`.
+    random_state
+        The seed.
+    key_added
+        The name of the embedding and of its record; by default `"X_braque"`.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `obsm["X_braque"]`
+        Each cell's position; NaN for cells that were not chosen or have a missing value.
+    `uns["X_braque"]`
+        `landmark_values` and `landmark_positions`, from which new cells can be placed.
+    """
+    require_between("n_neighbors", n_neighbors, 2, 1000)
+    require_between("min_dist", min_dist, 0, 1)
+    require_between("n_epochs", n_epochs, 11)
+    require_choice("init", init, ["recursive", "spectral"])
+    if n_landmarks is not None:
+        require_between("n_landmarks", n_landmarks, MIN_LANDMARKS)
+    key = claim(adata, key_added, "X_braque", "obsm/{}")
+    chosen = select(adata, place_of(layer, use_rep, "layers/lns"), markers=markers, mask_obs=mask_obs)
+    values = chosen.values
+
+    rows = sample_landmarks(values, n_landmarks or len(values), np.random.default_rng(random_state))[0]
+    # Equal cells would be each other's only neighbours, and UMAP would scatter them.
+    rows = np.sort(rows[equal_rows(values[rows])[0]])
+    if len(rows) < MIN_LANDMARKS:
+        raise ValueError(f"An embedding needs at least {MIN_LANDMARKS} cells that differ, and there are {len(rows)}.")
+    landmarks = values[rows]
+    layout = {"n_neighbors": n_neighbors, "min_dist": min_dist, "n_epochs": n_epochs, "random_state": random_state}
+    landmark_positions = lay_out(landmarks, init=init, **layout)  # type: ignore[arg-type]
+    positions = place(values, landmarks, landmark_positions) if len(rows) < len(values) else landmark_positions.copy()
+    return store(
+        adata,
+        key,
+        step="tl.embed",
+        params={**layout, "init": init, "n_landmarks": n_landmarks},
+        fields={**chosen.fields, "landmark_values": landmarks, "landmark_positions": landmark_positions},
+        outputs={f"obsm/{key}": chosen.for_all_cells(positions)},
+        copy=copy,
+    )

@@ -1,0 +1,46 @@
+"""The methods of `tl.cluster`. Each module has a function `cluster(request, **options)` that changes nothing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from ..._adata.selection import Markers, Mask, Selection, place_of, select
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that all methods share."""
+
+    adata: AnnData
+    layer: str | None
+    use_rep: str | None
+    markers: Markers
+    mask_obs: Mask
+    n_clusters: int | None
+    random_state: int
+
+    def select(self, default: str) -> Selection:
+        """Read the values that the user chose, or else those at the method's default place."""
+        place = place_of(self.layer, self.use_rep, default)
+        return select(self.adata, place, markers=self.markers, mask_obs=self.mask_obs)
+
+    def refuse_n_clusters(self, method: str) -> None:
+        """Raise if the user asked for a number of clusters from a method that cannot honour it."""
+        if self.n_clusters is not None:
+            raise ValueError(f"method={method!r} finds its own number of clusters, and cannot take n_clusters.")
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """A method's result."""
+
+    selection: Selection
+    labels: np.ndarray
+    """An integer for each selected cell; -1 for noise."""
+    params: dict[str, Any] = field(default_factory=dict)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """More entries for the record."""
+    columns: dict[str, Any] = field(default_factory=dict)
+    """More columns for `obs`, by the suffix that follows the key."""
