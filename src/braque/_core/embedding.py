@@ -1,21 +1,52 @@
 """A 2D map: UMAP lays out landmarks, and every other cell is placed among them."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
+from .landmarks import equal_rows, sample_landmarks
 from .neighbors import nearest_neighbors
 from .threads import kernel, map_blocks, serial_blas
 
+N_LANDMARKS = 15_000
 MIN_LANDMARKS = 4
 _PLACING_NEIGHBORS = 8
 _PLACING_PROBES = 4
 
 
-def lay_out(
-    points: np.ndarray, *, n_neighbors: int, min_dist: float, n_epochs: int, init: str, random_state: int
+class Embedding(NamedTuple):
+    """Every point's position, and the landmarks that new points can be placed among."""
+
+    positions: np.ndarray
+    landmark_values: np.ndarray
+    landmark_positions: np.ndarray
+
+
+def embed_points(
+    points: np.ndarray,
+    *,
+    n_landmarks: int | None = N_LANDMARKS,
+    n_neighbors: int = 50,
+    min_dist: float = 0.0,
+    n_epochs: int = 200,
+    init: str = "recursive",
+    random_state: int = 0,
+) -> Embedding:
+    """Lay out landmarks, or with `n_landmarks=None` all points, and place the rest."""
+    rows = sample_landmarks(points, n_landmarks or len(points), np.random.default_rng(random_state))[0]
+    # Equal cells would be each other's only neighbours, and UMAP would scatter them.
+    landmarks = points[np.sort(rows[equal_rows(points[rows])[0]])]
+    if len(landmarks) < MIN_LANDMARKS:
+        raise ValueError(f"An embedding needs at least {MIN_LANDMARKS} cells that differ, not {len(landmarks)}.")
+    laid_out = _lay_out(landmarks, n_neighbors, min_dist, n_epochs, init, random_state)
+    positions = place(points, landmarks, laid_out) if len(landmarks) < len(points) else laid_out.copy()
+    return Embedding(positions, landmarks, laid_out)
+
+
+def _lay_out(
+    points: np.ndarray, n_neighbors: int, min_dist: float, n_epochs: int, init: str, random_state: int
 ) -> np.ndarray:
-    """Run UMAP on distinct points."""
     import umap
 
     n_neighbors = min(n_neighbors, len(points) - 1)
@@ -30,9 +61,12 @@ def lay_out(
         force_approximation_algorithm=True,
         random_state=random_state,
     )
+    # Given the neighbours, UMAP uses the values only to arrange islands. Long tails would fling some far away.
+    centred = points - points.mean(axis=0)
+    anchors = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
     with warnings.catch_warnings(), serial_blas():
         warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")
-        return np.ascontiguousarray(model.fit_transform(points), dtype=np.float32)
+        return np.ascontiguousarray(model.fit_transform(anchors), dtype=np.float32)
 
 
 def place(points: np.ndarray, landmarks: np.ndarray, positions: np.ndarray) -> np.ndarray:

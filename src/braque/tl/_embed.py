@@ -1,14 +1,12 @@
 """`tl.embed`."""
 
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
 from anndata import AnnData
 
 from .._adata.records import claim, store
 from .._adata.selection import Markers, Mask, place_of, select
-from .._core.embedding import MIN_LANDMARKS, lay_out, place
-from .._core.landmarks import equal_rows, sample_landmarks
+from .._core.embedding import MIN_LANDMARKS, N_LANDMARKS, embed_points
 from .._core.messages import require_between, require_choice
 
 
@@ -19,7 +17,7 @@ def embed(
     use_rep: str | None = None,
     markers: Markers = None,
     mask_obs: Mask = None,
-    n_landmarks: int | None = 15_000,
+    n_landmarks: int | None = N_LANDMARKS,
     n_neighbors: int = 50,
     min_dist: float = 0.0,
     n_epochs: int = 200,
@@ -79,23 +77,14 @@ def embed(
         require_between("n_landmarks", n_landmarks, MIN_LANDMARKS)
     key = claim(adata, key_added, "X_braque", "obsm/{}")
     chosen = select(adata, place_of(layer, use_rep, "layers/lns"), markers=markers, mask_obs=mask_obs)
-    values = chosen.values
-
-    rows = sample_landmarks(values, n_landmarks or len(values), np.random.default_rng(random_state))[0]
-    # Equal cells would be each other's only neighbours, and UMAP would scatter them.
-    rows = np.sort(rows[equal_rows(values[rows])[0]])
-    if len(rows) < MIN_LANDMARKS:
-        raise ValueError(f"An embedding needs at least {MIN_LANDMARKS} cells that differ, and there are {len(rows)}.")
-    landmarks = values[rows]
-    layout = {"n_neighbors": n_neighbors, "min_dist": min_dist, "n_epochs": n_epochs, "random_state": random_state}
-    landmark_positions = lay_out(landmarks, init=init, **layout)  # type: ignore[arg-type]
-    positions = place(values, landmarks, landmark_positions) if len(rows) < len(values) else landmark_positions.copy()
-    return store(
-        adata,
-        key,
-        step="tl.embed",
-        params={**layout, "init": init, "n_landmarks": n_landmarks},
-        fields={**chosen.fields, "landmark_values": landmarks, "landmark_positions": landmark_positions},
-        outputs={f"obsm/{key}": chosen.for_all_cells(positions)},
-        copy=copy,
-    )
+    params: dict[str, Any] = {
+        "n_landmarks": n_landmarks,
+        "n_neighbors": n_neighbors,
+        "min_dist": min_dist,
+        "n_epochs": n_epochs,
+        "init": init,
+        "random_state": random_state,
+    }
+    embedding = embed_points(chosen.values, **params)._asdict()
+    outputs = {f"obsm/{key}": chosen.for_all_cells(embedding.pop("positions"))}
+    return store(adata, key, step="tl.embed", params=params, fields=chosen.fields | embedding, outputs=outputs, copy=copy)
