@@ -139,7 +139,7 @@ class LargeTable:
     def _as_floats(self, column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
         if not _is_numeric(column):
             text = numbers.without_missing(column.cast(pa.string()))
-            column, row = numbers.parse_numbers(text, self._decimal_mark)
+            column, row = numbers.parse_numbers(text, self._decimal_mark, pa.float32())
             if row >= 0:
                 raise ValueError(
                     f"{self.path}, column {name!r}, has {text[row].as_py()!r} in row {row + 1} below the header, "
@@ -155,13 +155,20 @@ class LargeTable:
                 column = column.cast(pa.string()).dictionary_encode()
             encoded = column.combine_chunks()
             levels = numbers.without_missing(encoded.dictionary)
-            values, text_row = numbers.parse_numbers(levels, self._decimal_mark)
+            self._refuse_swallowed_rows(levels)
+            values, text_row = numbers.parse_numbers(levels, self._decimal_mark, pa.float64())
             if is_label or text_row >= 0 or pc.any(pc.match_substring_regex(levels, numbers.CODE)).as_py():
                 codes, names = pd.factorize(pd.Series([level and clean(level) for level in levels.to_pylist()]))
                 cell_codes = np.append(codes, -1)[encoded.indices.fill_null(-1).to_numpy()]
                 return pd.Series(pd.Categorical.from_codes(cell_codes, names))
             column = values.take(encoded.indices)
         return pd.Series(whole_as_integers(column.to_numpy(zero_copy_only=False)))
+
+    def _refuse_swallowed_rows(self, levels: pa.Array) -> None:
+        if separator := self._sheet.separator:
+            for text in levels.filter(pc.match_substring(levels, "\n")).to_pylist():
+                if text.split("\n")[1].count(separator) == len(self.columns) - 1:
+                    raise ValueError(f"{self.path} has an unclosed quote before {text[:30]!r}. Close or delete it.")
 
 
 def whole_as_integers(values: np.ndarray) -> np.ndarray:

@@ -65,11 +65,12 @@ def without_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
 
 
-def parse_numbers(text: pa.ChunkedArray, decimal_mark: str) -> tuple[pa.ChunkedArray, int]:
+def parse_numbers(text: pa.ChunkedArray, decimal_mark: str, dtype: pa.DataType) -> tuple[pa.ChunkedArray, int]:
     """Parse stripped text; return the floats, null where there is none, and the first row of other text or -1."""
-    text = pc.utf8_rtrim(text, " %")
+    text = pc.replace_substring(pc.utf8_rtrim(text, " %"), "\N{MINUS SIGN}", "-")
     if decimal_mark == ",":
-        # Beside decimal commas a point groups thousands, so it must not parse.
-        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+        # Beside decimal commas, 1.234 may well be a thousand and more, so it must not parse.
+        may_be_grouped = pc.match_substring_regex(text, r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$")
+        text = pc.if_else(may_be_grouped, "?", pc.replace_substring(text, ",", "."))
     is_number = pc.match_substring_regex(text, NUMBER)
-    return pc.if_else(is_number, text, None).cast(pa.float64()), pc.index(is_number, False).as_py()
+    return pc.if_else(is_number, text, None).cast(dtype), pc.index(is_number, False).as_py()

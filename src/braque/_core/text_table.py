@@ -120,15 +120,17 @@ def _workbook_rows(path: Path) -> Rows:
             raise ValueError(f"{path} unpacks to over {MAX_WORKBOOK_BYTES >> 30} GB. Save it as CSV.")
     with path.open("rb") as file:
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        for sheet in workbook.worksheets:
+        title, rows, width = "", [], 0
+        for sheet in (sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"):
             sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
-            rows = [[_as_text(value) for value in row] for row in sheet.values]
-            if sheet.sheet_state == "visible" and any(map(any, rows)):
-                if len(workbook.sheetnames) > 1:
-                    log.warning("%s: read sheet %r of %s.", path.name, sheet.title, listed(workbook.sheetnames))
-                width = max(map(extent, rows))
-                return [(row + [""] * width)[:width] for row in rows]
-    return []
+            cells = [[_as_text(value) for value in row] for row in sheet.values]
+            if (columns := max(map(extent, cells), default=0)) > width:
+                title, rows, width = sheet.title, cells, columns
+            if width > 1:  # A sheet of one column may be a cover page.
+                break
+    if len(workbook.sheetnames) > 1:
+        log.warning("%s: read sheet %r of %s.", path.name, title, listed(workbook.sheetnames))
+    return [(row + [""] * width)[:width] for row in rows]
 
 
 def _parquet_sheet(path: Path, limit: int | None) -> Sheet:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed, log, require_known
+from .._core.text_numbers import NUMBER
 from ._formats import AREAS_OF_IMAGE, Format
 from ._names import key, matching
 from ._options import Options
@@ -75,18 +76,39 @@ def name_samples(obs: pd.DataFrame, columns: list[str], path: Path) -> pd.Catego
     codes = obs.groupby(columns, sort=False, observed=True, dropna=False).ngroup().to_numpy()
     first_rows = obs[columns].iloc[np.unique(codes, return_index=True)[1]].to_numpy(object)
     names = ["_".join(as_label(value) for value in row if pd.notna(value)) or file_name(path) for row in first_rows]
-    if len(names) == 1 and names[0].isdigit():
+    if len(names) == 1 and re.match(NUMBER, names[0]):
         names = [file_name(path)]
     short = [re.split(r"[/\\]", name)[-1] if re.search(r"[/\\].+\.\w+$", name) else name for name in names]
     names = short if len(set(short)) == len(short) else names
     if len(set(names)) < len(names):
         names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    spellings = pd.Index([name.casefold().strip(".") for name in names])
+    if (alike := spellings.duplicated(keep=False)).any():
+        log.warning(
+            "%s: %s are spelt alike, but taken as different samples.", path.name, listed(np.array(names)[alike])
+        )
     return pd.Categorical.from_codes(codes, names)
+
+
+def as_numbers(obs: pd.DataFrame, columns: list[str], path: Path) -> np.ndarray:
+    """Return columns as a float matrix, or name the first value that is neither finite nor missing."""
+    for column, cells in obs[columns].items():
+        if pd.api.types.is_numeric_dtype(cells):
+            wrong = cells.isin([np.inf, -np.inf])
+        else:
+            wrong = cells.notna() & ~cells.astype(str).str.fullmatch(r"-?\d+([.,]\d+)?")
+            wrong = wrong if wrong.any() else cells.astype(str).str.contains("[.,]")
+        if wrong.any():
+            raise ValueError(
+                f"{path}, column {column!r}, has '{cells.iloc[wrong.argmax()]}' in row {wrong.argmax() + 1} below "
+                "the header. Make it a finite number without thousands separators, or empty it."
+            )
+    return obs[columns].astype(float).to_numpy().copy()
 
 
 def as_label(value: object) -> str:
     """Write a value as text, and a whole number without its decimals."""
-    return re.sub(r"^(\d+)\.0$", r"\1", str(value))
+    return re.sub(r"^(\d+)[.,]0$", r"\1", str(value))
 
 
 def storable_names(columns: Iterable[str], reserved: Iterable[str]) -> list[str]:

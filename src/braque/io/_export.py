@@ -10,7 +10,7 @@ from anndata import AnnData
 from .._core.messages import listed, log
 from .._core.text_columns import LargeTable
 from .._core.text_table import SAVE_AS_UTF8
-from ._cells import image_columns
+from ._cells import as_numbers, image_columns
 from ._channels import Channel, area_columns, choose_channels, find_intensities
 from ._formats import FORMATS, Format, compartment_named, recognise
 from ._markers import from_channels
@@ -44,7 +44,7 @@ def read_export(path: Path, options: Options) -> tuple[AnnData, Format]:
     matrix, obs = table.read(measured, others, labels=image_columns(others, tool, options))
     _refuse_summaries(obs, path)
     if len(measured) > len(channels):
-        matrix = _merge_compartments(matrix, channels, obs[area_columns(table)])
+        matrix = _merge_compartments(matrix, channels, as_numbers(obs, area_columns(table), path))
         log.info("%s: whole-cell means are those of nucleus and cytoplasm, weighted by area.", path.name)
     matrix, obs = _keep_one_mask(matrix, obs, path, options)
 
@@ -68,9 +68,9 @@ def _refuse_summaries(obs: pd.DataFrame, path: Path) -> None:
             raise ValueError(f"{path} ends in a row with {last!r} in column {column!r}, not a cell. Delete that row.")
 
 
-def _merge_compartments(matrix: np.ndarray, channels: list[Channel], areas: pd.DataFrame) -> np.ndarray:
+def _merge_compartments(matrix: np.ndarray, channels: list[Channel], areas: np.ndarray) -> np.ndarray:
     """Average the nuclear columns with the cytoplasmic ones that follow the last channel."""
-    nucleus, cytoplasm = areas.apply(pd.to_numeric, errors="coerce").to_numpy(np.float32).T[:, :, None]
+    nucleus, cytoplasm = areas.astype(np.float32).T[:, :, None]
     merged = [position for position, channel in enumerate(channels) if len(channel.columns) == 2]
     with np.errstate(invalid="ignore"):
         weighted = (matrix[:, merged] * nucleus + matrix[:, len(channels) :] * cytoplasm) / (nucleus + cytoplasm)

@@ -16,6 +16,7 @@ from ._markers import from_channels
 from ._names import UNLABELLED, describes_cell, non_marker_kind, without_tag
 from ._options import Options
 
+_COPIES = ("pulse shape", "uncompensated")
 _SPILLOVER_KEYWORDS = ("spillover", "spill")
 _COMPENSATED_CHANNEL = re.compile(r"(?i)(?:FJ)?Comp[-_].+|<.+>")
 
@@ -28,10 +29,10 @@ def read_fcs(path: Path, options: Options) -> tuple[AnnData, bool]:
     labels = [without_tag(label) if label != channel else "" for label, channel in zip(labels, channels, strict=True)]
     pairs = list(zip(channels, labels, strict=True))
     kinds = [_kind(channel, label, channels) for channel, label in pairs]
-    # The height and width of a pulse repeat the label of its area, which keeps it.
-    claimed = channels + [label for label, kind in zip(labels, kinds, strict=True) if kind != "pulse shape"]
+    # A pulse's height and width, and an uncompensated copy, repeat a label: the main channel keeps it.
+    claimed = channels + [label for label, kind in zip(labels, kinds, strict=True) if kind not in _COPIES]
     names = [
-        label if label and claimed.count(label) == 1 and kind not in ("time", "pulse shape") else channel
+        label if label and claimed.count(label) == 1 and kind not in ("time", *_COPIES) else channel
         for (channel, label), kind in zip(pairs, kinds, strict=True)
     ]
     var = pd.DataFrame({"column": channels, "kind": kinds}, index=names)
@@ -74,6 +75,8 @@ def _kind(channel: str, label: str, channels: list[str]) -> str:
         return kind
     if channel.endswith(("-H", "-W")) and f"{channel[:-1]}A" in channels:
         return "pulse shape"
+    if {f"Comp-{channel}", f"FJComp-{channel}"} & set(channels):
+        return "uncompensated"
     # A label overrides what the metal or dye is usually for: palladium may carry an antibody.
     return non_marker_kind(label) if label else kind or UNLABELLED
 
@@ -82,6 +85,8 @@ def _compensate(events: np.ndarray, channels: list[str], keywords: dict[str, str
     """Undo the spillover in place, unless there is none or the values are already free of it."""
     text = next((keywords[name] for name in _SPILLOVER_KEYWORDS if keywords.get(name, "").strip()), "0")
     if text.strip() == "0":
+        if keywords.get("comp", "").strip():
+            log.warning("%s has only a $COMP matrix, which names no channels: not compensated.", path.name)
         return False
     if any(map(_COMPENSATED_CHANNEL.fullmatch, channels)):
         log.info("%s: its channels' names say that it is already compensated.", path.name)

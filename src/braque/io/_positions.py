@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._core.messages import listed, log, require_known
 from .._core.text_columns import LargeTable
-from ._cells import as_label, find_id_column, image_columns
+from ._cells import as_label, as_numbers, find_id_column, image_columns
 from ._formats import PLAIN, Format
 from ._names import key, matching
 from ._options import Options
@@ -45,17 +45,7 @@ def find_position_columns(obs: pd.DataFrame, options: Options, path: Path) -> li
 
 def read_positions(obs: pd.DataFrame, columns: list[str], path: Path) -> np.ndarray:
     """Return x and y of each cell; of a bounding box, its middle."""
-    values = np.empty((len(obs), len(columns)))
-    for position, column in enumerate(columns):
-        cells = obs[column]
-        if not pd.api.types.is_numeric_dtype(cells):
-            cells = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
-        values[:, position] = cells.to_numpy(float, na_value=np.nan)
-        if (wrong := ~np.isfinite(values[:, position]) & obs[column].notna().to_numpy()).any():
-            raise ValueError(
-                f"{path}, column {column!r}, has '{obs[column].iloc[wrong.argmax()]}' in row {wrong.argmax() + 1} "
-                "below the header, which is not a position. Correct it, or name the right columns in xy=."
-            )
+    values = as_numbers(obs, columns, path)
     if lacking := np.isnan(values).any(axis=1).sum():
         log.warning("%s: %d cells have no position.", path.name, lacking)
     return values if len(columns) == 2 else values.reshape(len(obs), 2, -1).mean(axis=2)
