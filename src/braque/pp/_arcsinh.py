@@ -1,0 +1,90 @@
+"""`pp.arcsinh`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._adata.records import claim, store
+from .._adata.selection import Markers, Mask, place_of, select
+from .._core.cofactors import choose_cofactors, compress
+from .._core.messages import listed, require_choice, require_known
+
+Cofactor = float | Mapping[str, float] | pd.Series | Sequence[float] | np.ndarray | Literal["auto"]
+
+
+def arcsinh(
+    adata: AnnData,
+    *,
+    cofactor: Cofactor = "auto",
+    layer: str | None = None,
+    markers: Markers = None,
+    mask_obs: Mask = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Compress bright values with `arcsinh(x / cofactor)`, which is linear near 0 and logarithmic far from it.
+
+    Parameters
+    ----------
+    adata
+        Cells x markers.
+    cofactor
+        One number (5 is usual for mass cytometry, 150 for flow); one per marker, by name or in the order of
+        `var_names`; or `"auto"`, which chooses them from the values and leaves out constant markers.
+    layer
+        The layer to read, in place of `X`.
+    markers
+        The markers to use. By default `var["is_marker"]` if present, else all.
+    mask_obs
+        The cells to use: booleans, or the name of such a column of `obs`.
+    key_added
+        The name of the layer and of the record; by default `"arcsinh"`.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `layers["arcsinh"]`
+        Transformed values. Other markers keep their input values; cells that were not chosen are NaN.
+    `uns["arcsinh"]`
+        `markers`, and their `cofactors` in the same order.
+    """
+    if automatic := isinstance(cofactor, str):
+        require_choice("cofactor, if it is text,", cofactor, ["auto"])
+    key = claim(adata, key_added, "arcsinh", "layers/{}")
+    chosen = select(
+        adata, place_of(layer), markers=markers, mask_obs=mask_obs, keep_incomplete=True, keep_constant=not automatic
+    )
+    cofactors = choose_cofactors(chosen.values) if automatic else _per_marker(cofactor, chosen.markers, adata.var_names)
+    return store(
+        adata,
+        key,
+        step="pp.arcsinh",
+        params={"automatic": automatic},
+        fields={**chosen.fields, "cofactors": cofactors},
+        outputs={f"layers/{key}": chosen.as_layer(adata, compress(chosen.values, cofactors))},
+        copy=copy,
+    )
+
+
+def _per_marker(cofactor: Cofactor, markers: list[str], var_names: pd.Index) -> np.ndarray:
+    if isinstance(cofactor, Mapping | pd.Series):
+        by_name = {str(name): value for name, value in cofactor.items()}
+        require_known(markers, by_name, "cofactor for")
+        cofactor = [by_name[marker] for marker in markers]
+    given = np.array(cofactor, dtype=np.float64)
+    if given.shape == var_names.shape:
+        given = given[var_names.isin(markers)]
+    if given.shape not in ((), (len(markers),)):
+        raise ValueError(f"There are {given.size} cofactors for {len(markers)} markers.")
+    cofactors = np.full(len(markers), given)
+    if (bad := ~(np.isfinite(cofactors) & (cofactors > 0))).any():
+        raise ValueError(
+            f"A cofactor must be a finite number above 0, and is not for {listed(np.array(markers)[bad])}."
+        )
+    return cofactors

@@ -1,0 +1,146 @@
+"""`pp.correct_batches`."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._adata.correction import STEP, correction_arrays
+from .._adata.labels import groups_of
+from .._adata.records import claim, store, text_array
+from .._adata.selection import Markers, Mask, Selection, place_of, select
+from .._core.batches import GRID_SIZE, SCALINGS, Correction, batch_quantiles, correct_together, mean_distances
+from .._core.messages import listed, log, require_between, require_choice
+
+_MAX_LEVELS = 50
+
+
+def correct_batches(
+    adata: AnnData,
+    *,
+    batch_key: str,
+    covariate_key: str | None = None,
+    scaling: Literal["zscore", "rank"] = "zscore",
+    grid_size: int = GRID_SIZE,
+    layer: str | None = None,
+    markers: Markers = None,
+    mask_obs: Mask = None,
+    random_state: int = 0,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Remove differences in staining between batches, with cyCombine (Pedersen et al. 2022).
+
+    A self-organising map groups similar cells of all batches, and ComBat aligns the batches within each of its nodes.
+    Zeros stay zeros. A batch is left as it is in a node where it is alone or has under four cells, and in a marker that
+    is constant in it.
+
+    Parameters
+    ----------
+    adata
+        Cells x markers, after :func:`braque.pp.arcsinh`.
+    batch_key
+        The column that names each cell's batch.
+    covariate_key
+        A column of categories, such as a treatment, whose differences are kept unless they are confounded with batch.
+    scaling
+        How each batch is scaled for the map. Ranks suit strong effects between batches of like composition.
+    grid_size
+        The side of the map.
+    layer
+        The layer to read; by default `"arcsinh"`. `"X"` reads `adata.X`.
+    markers
+        The markers to use; by default those that the layer was made from.
+    mask_obs
+        The cells to use: booleans, or the name of such a column of `obs`.
+    random_state
+        The seed.
+    key_added
+        The name of the layer and of the record; by default `"corrected"`.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `layers["corrected"]`
+        Corrected values. Other markers keep their input values; cells that were not chosen or have a missing value are
+        NaN.
+    `uns["corrected"]`
+        `distances`, with a row per marker: the mean earth mover's distance between batches (`before`, `after`), and the
+        mean standard deviation within them (`spread_before`, `spread_after`). Also `batches`, `levels` and the `model`.
+    """
+    require_choice("scaling", scaling, SCALINGS)
+    require_between("grid_size", grid_size, 1, 40)
+    key = claim(adata, key_added, "corrected", "layers/{}")
+    if layer is None and "arcsinh" not in adata.layers:
+        raise KeyError("There is no layers['arcsinh']. Run braque.pp.arcsinh first, or pass layer='X' if X needs none.")
+    chosen = select(adata, place_of(layer, default="layers/arcsinh"), markers=markers, mask_obs=mask_obs)
+    batches = _categories(adata, batch_key, chosen)
+    levels = None if covariate_key is None else _covariate(adata, covariate_key, chosen, batches)
+    rows = list(pd.Series(batches.codes).groupby(batches.codes).indices.values())
+
+    corrected, model = correct_together(
+        chosen.values,
+        rows,
+        None if levels is None else levels.codes,
+        scaling=scaling,
+        grid_size=grid_size,
+        random_state=random_state,
+    )
+    before, after = batch_quantiles(chosen.values, rows), batch_quantiles(corrected, rows)
+    distances = {
+        "marker": text_array(chosen.markers),
+        "before": mean_distances(before),
+        "after": mean_distances(after),
+        "spread_before": before.std(axis=2).mean(axis=0),
+        "spread_after": after.std(axis=2).mean(axis=0),
+    }
+    _report_untouched(model, batches.categories, chosen.markers)
+    keys = {"batch_key": batch_key, "covariate_key": covariate_key}
+    return store(
+        adata,
+        key,
+        step=STEP,
+        params={**keys, "scaling": scaling, "grid_size": grid_size, "random_state": random_state},
+        fields={
+            **chosen.fields,
+            "distances": pd.DataFrame(distances),
+            "batches": text_array(batches.categories),
+            "levels": text_array([""] if levels is None else levels.categories),
+            "model": correction_arrays(model),
+        },
+        outputs={f"layers/{key}": chosen.as_layer(adata, corrected)},
+        copy=copy,
+    )
+
+
+def _categories(adata: AnnData, key: str, chosen: Selection) -> pd.Categorical:
+    groups = groups_of(adata, key)[chosen.cells]
+    if n_missing := groups.isna().sum():
+        raise ValueError(f"{n_missing:,} cells have no obs[{key!r}]. Fill it in, or leave them out with mask_obs=.")
+    return groups.remove_unused_categories()
+
+
+def _covariate(adata: AnnData, key: str, chosen: Selection, batches: pd.Categorical) -> pd.Categorical:
+    levels = _categories(adata, key, chosen)
+    if len(levels.categories) > _MAX_LEVELS:
+        raise ValueError(
+            f"A covariate may have {_MAX_LEVELS} categories, and obs[{key!r}] has {len(levels.categories)}."
+        )
+    if pd.Series(levels.codes).groupby(batches.codes).nunique().max() == 1:
+        warnings.warn(f"obs[{key!r}] is confounded with batch, so its differences cannot be kept.", stacklevel=3)
+    return levels
+
+
+def _report_untouched(model: Correction, batches: pd.Index, markers: list[str]) -> None:
+    moved = model.shifts.any(axis=1)
+    corrected = moved.any(axis=1)
+    if not corrected.all():
+        log.warning("Left uncorrected, with too few cells like those of another batch: %s", listed(batches[~corrected]))
+    where = zip(markers, ~moved.T & corrected, strict=True)
+    if named := [f"{marker} in {listed(batches[there], 3)}" for marker, there in where if there.any()]:
+        log.warning("Left uncorrected where constant or hardly detected: %s", "; ".join(named))
