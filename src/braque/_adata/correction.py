@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.batch_map import BatchMap
 from .._core.batches import Correction
 from .records import Record
 
@@ -11,9 +12,12 @@ _ARRAYS = Correction._fields[1:]
 
 def correction_arrays(model: Correction) -> dict[str, np.ndarray]:
     """Return the record's `model`. Its scaling is among the parameters."""
-    return {name: getattr(model, name) for name in _ARRAYS}
+    _, codes, frame = model.batch_map
+    return {"codes": codes, "frame": frame, **{name: getattr(model, name) for name in _ARRAYS}}
 
 
 def stored_correction(record: Record) -> Correction:
     """Rebuild the model, whose columns are the record's `markers`."""
-    return Correction(str(record["params"]["scaling"]), *(np.asarray(record["model"][name]) for name in _ARRAYS))
+    arrays = record["model"]
+    batch_map = BatchMap(str(record["params"]["scaling"]), arrays["codes"], arrays["frame"])
+    return Correction(batch_map, *(arrays[name] for name in _ARRAYS))

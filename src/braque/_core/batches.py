@@ -1,7 +1,7 @@
 """cyCombine (Pedersen et al. 2022): ComBat within the nodes of a map of cells scaled batch by batch.
 
-`scale_batch`, `summarise` and `apply_terms` see one batch each, and `fit_correction` sees only summaries, so no process
-needs all cells. Zeros mean that nothing was detected: they are in no sum, and stay zeros.
+No process needs all cells: `train_map` sees samples, `fit_correction` summaries, and the rest one batch each. Zeros
+mean that nothing was detected: they are in no sum, and stay zeros.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .batch_map import BatchMap, batch_nodes, train_map, training_sample
 from .combat import Targets, Terms, batch_terms, pool, usable
-from .som import nearest_nodes, train_som
 from .threads import kernel, map_threads
 
-SCALINGS = ("zscore", "rank")
 GRID_SIZE = 8
 _N_QUANTILES = 200
 
@@ -30,8 +29,7 @@ class Summary(NamedTuple):
 class Correction(NamedTuple):
     """A fitted model."""
 
-    scaling: str
-    codes: np.ndarray
+    batch_map: BatchMap
     means: np.ndarray
     variances: np.ndarray
     ranges: np.ndarray
@@ -49,49 +47,35 @@ def correct_together(
     batches: Sequence[np.ndarray],
     levels: np.ndarray | None = None,
     *,
-    scaling: str = "zscore",
+    scaling: str = "matched",
     grid_size: int = GRID_SIZE,
     random_state: int = 0,
 ) -> tuple[np.ndarray, Correction]:
     """Fit and correct cells that are all in memory. `batches` holds each one's rows, `levels` each cell's covariate."""
-    level = np.zeros(len(values), np.int32) if levels is None else levels
-    out = np.empty_like(values)
+    samples = [values[training_sample(rows, len(batches))] for rows in batches]
+    batch_map = train_map(samples, scaling, grid_size, random_state)
+    codes = _as_codes(levels, len(values))
+    nodes, out, n_levels = np.empty_like(codes), np.empty_like(values), int(codes.max()) + 1
 
-    def scale(rows: np.ndarray) -> None:
-        out[rows] = scale_batch(values[rows], scaling)
+    def reduce(rows: np.ndarray) -> Summary:
+        own = values[rows]
+        nodes[rows] = batch_nodes(own, batch_map)
+        return summarise(own, nodes[rows], grid_size**2, codes[rows], n_levels)
 
     def correct(batch: int) -> None:
         rows = batches[batch]
-        out[rows] = apply_terms(values[rows], nodes[rows], model, model.terms(batch), level[rows])
+        out[rows] = apply_terms(values[rows], nodes[rows], model, model.terms(batch), codes[rows])
 
-    map_threads(scale, batches)
-    codes = train_som(out, grid_size, np.random.default_rng(random_state))
-    nodes, n_levels = nearest_nodes(out, codes), int(level.max()) + 1
-    summaries = map_threads(
-        lambda rows: summarise(values[rows], nodes[rows], len(codes), level[rows], n_levels), batches
-    )
-    model = fit_correction(summaries, codes, scaling)
+    model = fit_correction(map_threads(reduce, batches), batch_map)
     map_threads(correct, range(len(batches)))
     return out, model
 
 
 def correct_new_batch(values: np.ndarray, model: Correction, levels: np.ndarray | None = None) -> np.ndarray:
     """Move a batch onto a fitted model, using only its own cells. They must have no missing values."""
-    nodes = nearest_nodes(scale_batch(values, model.scaling), model.codes)
-    summary = summarise(values, nodes, len(model.codes), levels, model.means.shape[1])
+    nodes = batch_nodes(values, model.batch_map)
+    summary = summarise(values, nodes, len(model.means), levels, model.means.shape[1])
     return apply_terms(values, nodes, model, batch_terms(summary.sums, Targets(model.means, model.variances)), levels)
-
-
-def scale_batch(values: np.ndarray, scaling: str) -> np.ndarray:
-    """Z-score or rank each marker of one batch. A constant marker becomes 0."""
-    if scaling == "rank":
-        from scipy.stats import rankdata
-
-        return np.ascontiguousarray((rankdata(values, axis=0) - 0.5) / len(values) - 0.5, dtype=np.float32)
-    centred = values - values.mean(axis=0, dtype=np.float64).astype(np.float32)
-    sigmas = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(values))
-    centred /= np.where(sigmas > 0, sigmas, 1).astype(np.float32)
-    return centred
 
 
 def summarise(
@@ -104,16 +88,15 @@ def summarise(
     return Summary(sums * (ranges[0].min(axis=0) < ranges[1].max(axis=0)), ranges)
 
 
-def fit_correction(summaries: Sequence[Summary], codes: np.ndarray, scaling: str) -> Correction:
+def fit_correction(summaries: Sequence[Summary], batch_map: BatchMap) -> Correction:
     """Pool the batches, and find each one's terms. Where a node holds one batch, it is left alone."""
     sums, ranges = (np.array(part) for part in zip(*summaries, strict=True))
     targets = pool(sums)
     shared = usable(sums)[:, 0].any(axis=2).sum(axis=0) > 1
-    shifts, scales = zip(
-        *(batch_terms(own, Targets(targets.means, targets.variances * shared)) for own in sums), strict=True
-    )
+    where_shared = Targets(targets.means, targets.variances * shared)
+    shifts, scales = zip(*(batch_terms(own, where_shared) for own in sums), strict=True)
     overall = np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)])
-    return Correction(scaling, codes, *targets, overall, np.array(shifts), np.array(scales))
+    return Correction(batch_map, *targets, overall, np.array(shifts), np.array(scales))
 
 
 def apply_terms(

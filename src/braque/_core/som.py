@@ -4,12 +4,11 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import pdist, squareform
 
-from .kmeans import nearest_centres
 from .threads import vector_kernel
 
 _PASSES = 10
 # At these rates a node forgets all but its last few hundred cells, so more steps only cost time.
-MAX_STEPS = 300_000
+_MAX_STEPS = 300_000
 _FIRST_RATE, _LAST_RATE = 0.05, 0.01
 _FIRST_RADIUS_QUANTILE = 0.67
 
@@ -18,15 +17,10 @@ def train_som(points: np.ndarray, side: int, rng: np.random.Generator) -> np.nda
     """Return the codes of a square map, as nodes x columns."""
     grid = squareform(pdist(np.indices((side, side)).reshape(2, -1).T, "chebyshev"))
     start = rng.choice(len(points), side**2, replace=len(points) < side**2)
-    steps = rng.integers(len(points), size=min(_PASSES * len(points), MAX_STEPS))
+    steps = rng.integers(len(points), size=min(_PASSES * len(points), _MAX_STEPS))
     columns = np.ascontiguousarray(points[start].T)
     _train(points, steps, grid.astype(np.float32), float(np.quantile(grid, _FIRST_RADIUS_QUANTILE)), columns)
     return np.ascontiguousarray(columns.T)
-
-
-def nearest_nodes(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return each point's node."""
-    return nearest_centres(points, codes)[:, 0]
 
 
 def group_nodes(codes: np.ndarray, n_groups: int) -> np.ndarray:

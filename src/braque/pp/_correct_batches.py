@@ -3,7 +3,6 @@
 import warnings
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -11,7 +10,8 @@ from .._adata.correction import STEP, correction_arrays
 from .._adata.labels import groups_of
 from .._adata.records import claim, store, text_array
 from .._adata.selection import Markers, Mask, Selection, place_of, select
-from .._core.batches import GRID_SIZE, SCALINGS, Correction, batch_quantiles, correct_together, mean_distances
+from .._core.batch_map import SCALINGS
+from .._core.batches import GRID_SIZE, Correction, batch_quantiles, correct_together, mean_distances
 from .._core.messages import listed, log, require_between, require_choice
 
 _MAX_LEVELS = 50
@@ -22,7 +22,7 @@ def correct_batches(
     *,
     batch_key: str,
     covariate_key: str | None = None,
-    scaling: Literal["zscore", "rank"] = "zscore",
+    scaling: Literal["matched", "zscore", "rank"] = "matched",
     grid_size: int = GRID_SIZE,
     layer: str | None = None,
     markers: Markers = None,
@@ -46,7 +46,8 @@ def correct_batches(
     covariate_key
         A column of categories, such as a treatment, whose differences are kept unless they are confounded with batch.
     scaling
-        How each batch is scaled for the map. Ranks suit strong effects between batches of like composition.
+        How each batch is scaled for the map. cyCombine's `"zscore"` and `"rank"` assume that the batches have about the
+        same composition. `"matched"` does not: it fits each marker's offset and gain to the other batches' cells.
     grid_size
         The side of the map.
     layer
