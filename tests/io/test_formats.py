@@ -137,6 +137,14 @@ def test_a_plain_table_is_clustered_only_on_markers(save):
     assert adata.n_vars == len(real) + len(spare) + 2
 
 
+def test_a_plain_table_of_several_statistics_and_a_flag(save):
+    adata = read(
+        save("Intensity_IntegratedIntensity_CD3,Intensity_MeanIntensity_CD3,CD4_max,CD4_mean,ok\n1,2,3,4,TRUE\n")
+    )
+    assert adata.to_df().to_dict("list") == {"CD3": [2], "CD4": [4]}
+    assert adata.obs["ok"].dtype == bool
+
+
 def test_each_guess_has_an_override(save):
     path = save("u,v,w,tag,area,DAPI,CD3,CD4\n1,2,5,a,3,4,5,6\n7,8,6,b,9,10,11,12\n")
     adata = read(path, xy=["v", "u"], sample_key="w", id_key="tag", markers=["area", "DAPI", "CD3"], exclude="CD3")

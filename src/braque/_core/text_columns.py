@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from . import text_numbers as numbers
+from .messages import log
 from .text_layout import clean, extent, name_columns
 from .text_table import PARQUET_SUFFIXES, SAMPLED_ROWS, SAVE_AS_UTF8, naming_damage, read_sheet
 
@@ -34,7 +35,7 @@ class LargeTable:
                 "per cell, below a header with as many names as the rows have values."
             )
         if sheet.separator:
-            header = _fit_header(header, rows)
+            header = _fit_header(header, rows, path)
         self.columns = name_columns(header, path)
         self.head = {name: [row[i] if i < len(row) else "" for row in rows] for i, name in enumerate(self.columns)}
         self._decimal_mark = numbers.find_decimal_mark(itertools.chain(*rows[:50]), sheet.separator, path)
@@ -160,7 +161,9 @@ class LargeTable:
             if is_label or text_row >= 0 or pc.any(pc.match_substring_regex(levels, numbers.CODE)).as_py():
                 codes, names = pd.factorize(pd.Series([level and clean(level) for level in levels.to_pylist()]))
                 cell_codes = np.append(codes, -1)[encoded.indices.fill_null(-1).to_numpy()]
-                return pd.Series(pd.Categorical.from_codes(cell_codes, names))
+                cells = pd.Series(pd.Categorical.from_codes(cell_codes, names))
+                is_flag = not is_label and not cells.hasnans and set(map(str.lower, names)) <= {"true", "false"}
+                return cells.str.lower() == "true" if is_flag else cells
             column = values.take(encoded.indices)
         return pd.Series(whole_as_integers(column.to_numpy(zero_copy_only=False)))
 
@@ -178,10 +181,14 @@ def whole_as_integers(values: np.ndarray) -> np.ndarray:
     return integers if np.array_equal(integers, values) else values.astype(np.float64)
 
 
-def _fit_header(header: list[str], rows: list[list[str]]) -> list[str]:
+def _fit_header(header: list[str], rows: list[list[str]], path: Path) -> list[str]:
     """Match the header's length to the rows', where they differ by R's row names or by trailing separators."""
     width = len(rows[0])
-    if width == len(header) + 1 and all(len(row) == width for row in rows[:-1]) and any(row[-1] for row in rows):
+    has_row_names = len({row[0] for row in rows if len(row) == width}) == len(rows)
+    if width == len(header) + 1 and has_row_names and any(row[-1] for row in rows):
+        log.warning(
+            "%s has one more value in each row than names in its header: took the first as row names.", path.name
+        )
         return ["", *header]
     if extent(header) <= width and extent(rows[0]) <= len(header):
         return (header + [""] * width)[:width]

@@ -26,7 +26,7 @@ def find_separator(lines: Sequence[str], separators: str) -> str:
         return max(widths.values(), default=0)
 
     best = max(separators, key=agreeing_lines)
-    is_one_column = agreeing_lines(best) <= 1 and best not in lines[0]
+    is_one_column = agreeing_lines(best) <= 1 and (best == " " or best not in lines[0])
     return "\t" if is_one_column else best
 
 

@@ -25,6 +25,7 @@ _STATISTIC = (
 _COLON = r"(?:: ?|\.\.)"  # R turns ": " into "..".
 _SUFFIXES = rf"(?P<marker>.+?)(?:_{_PART})?(?:[_ ](?:intensity[_ ])?{_STATISTIC}(?:[_ ]intensity)?)?"
 _PREFIXES = rf"(?:intensity_)?{_STATISTIC}_?(?:intensity)?[_-](?P<marker>.+)"
+_CELLPROFILER = r"intensity_(?P<statistic>[a-z]+?)(?:intensity)?_(?P<marker>.+)"
 
 IDS = ("cellid", "objectid", "object(number)?", "celllabel(inimage)?", "instanceid", "id", "cell", "label", "unnamed0")
 IMAGES = (
@@ -65,7 +66,7 @@ class Format:
     def parse(self, column: str) -> Intensity | None:
         """Read a column's name as an intensity, if it has the form of one."""
         name = unicodedata.normalize("NFKC", column) if "\uff08" in column else column
-        for pattern in self.intensities or (_PREFIXES, _SUFFIXES):
+        for pattern in self.intensities or (_PREFIXES, _CELLPROFILER, _SUFFIXES):
             if match := re.fullmatch(pattern, name, re.IGNORECASE | re.DOTALL):
                 parts = match.groupdict("")
                 compartment = compartment_named(parts.get("compartment", ""))
