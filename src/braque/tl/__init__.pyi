@@ -4,3 +4,4 @@ from ._rank_markers_effect_size import rank_markers_effect_size as rank_markers_
 from ._stability import stability as stability
 from ._subcluster import subcluster as subcluster
 from ._transfer import transfer as transfer
+from ._annotate import annotate as annotate

@@ -1,0 +1,28 @@
+"""How many cells each group has in each sample."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .labels import groups_of, samples_of
+from .records import record_of
+
+
+def cohort_sizes(adata: AnnData, key: str) -> pd.DataFrame | None:
+    """Return the counts over a whole cohort, if `adata` holds only a sample of its cells."""
+    return (record_of(adata, f"obs/{key}") or {}).get("cohort_sizes")
+
+
+def cell_counts(adata: AnnData, key: str, sample_key: str | None = None) -> pd.DataFrame:
+    """Count cells as groups x samples: over the whole cohort where that is recorded, else over `adata`."""
+    groups = groups_of(adata, key)
+    if (sizes := cohort_sizes(adata, key)) is not None and sample_key in (None, "sample"):
+        sizes = sizes.astype({"cluster": str, "sample": str})
+        counts = sizes.pivot_table("n_cells", "cluster", "sample", "sum", fill_value=0, sort=False)
+        return counts.reindex(groups.categories.union(counts.index, sort=False), fill_value=0)
+    samples, labelled = samples_of(adata, sample_key), groups.codes >= 0
+    shape = len(groups.categories), len(samples.categories)
+    pairs = groups.codes[labelled].astype(np.int64) * shape[1] + samples.codes[labelled]
+    return pd.DataFrame(
+        np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape), groups.categories, samples.categories
+    )

@@ -1,0 +1,42 @@
+"""What is known of the markers: from the user's panel table if one was read, else from the shipped one."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+from anndata import AnnData
+
+from .._core.naming.panel import Spellings, shipped_panel
+from .records import is_record, load
+
+KEY, STEP = "panel", "io.read_panel"
+
+
+def spellings_of(adata: AnnData) -> Spellings:
+    """Return the spellings that hold for this AnnData."""
+    return Spellings(_own_panel(adata))
+
+
+def panel_of(adata: AnnData, markers: Iterable[str]) -> pd.DataFrame:
+    """Return each marker's `name`, `meaning` and `diagnostic`. Only the user's own panel renames a marker."""
+    own, spellings, markers = _own_panel(adata), spellings_of(adata), list(markers)
+
+    def rows_in(panel: pd.DataFrame) -> pd.DataFrame:
+        names = spellings.match(markers, panel["name"])
+        by_name = panel.drop_duplicates("name").set_index("name", drop=False)
+        return by_name.reindex([names.get(marker) for marker in markers]).set_axis(markers)
+
+    known = rows_in(shipped_panel())
+    names, meanings, diagnostic = known.index.to_series(), known["meaning"].fillna(""), known["diagnostic"].eq(True)
+    if own is not None:
+        given = rows_in(own)
+        official = given["name"].fillna(names)
+        names = official.mask(official.duplicated(keep=False), names)
+        meanings = given["meaning"].where(given["meaning"].fillna("") != "", meanings)
+        diagnostic = given["diagnostic"].eq(True) if own["diagnostic"].any() else diagnostic
+    return pd.DataFrame({"name": names, "meaning": meanings, "diagnostic": diagnostic})
+
+
+def _own_panel(adata: AnnData) -> pd.DataFrame | None:
+    if not is_record(adata.uns.get(KEY)):
+        return None
+    return load(adata, KEY, STEP)["table"].astype({"name": str, "spellings": str, "meaning": str})

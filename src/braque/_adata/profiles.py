@@ -1,0 +1,128 @@
+"""Everything that describes the ranked clusters, worked out once for the rules, flags, plots and report."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.cluster import hierarchy
+
+from .._core.display_scale import DisplayScale
+from .._core.naming.flags import flag_clusters
+from .._core.naming.levels import marker_levels
+from .._core.naming.rules import SHIPPED_RULES, Rule, for_panel, markers_in, parse_rules
+from .._core.naming.suggest import Suggestion, suggest
+from .._core.palette import NOISE
+from .annotation import by_cluster, current_names, names_table
+from .counts import cell_counts
+from .labels import groups_of
+from .panel import panel_of, spellings_of
+from .ranking import current_ranking
+from .records import record_of
+from .selection import select
+
+# This many cells of a cluster give its means and the shapes of its distributions.
+_CELLS_PER_CLUSTER = 1000
+
+
+class Profiles:
+    """The clusters of a current ranking. Tables have a row per cluster, in the order of `clusters`."""
+
+    def __init__(self, adata: AnnData, key: str, sample_key: str | None = None) -> None:
+        self.adata, self.ranking = adata, current_ranking(adata, key)
+        self.groupby: str = self.ranking["params"]["groupby"]
+        self.markers = [str(marker) for marker in self.ranking["markers"]]
+        self.counts = cell_counts(adata, self.groupby, sample_key)
+        self.clusters = list(self.counts.index)
+        self.sizes = self.counts.sum(axis=1)
+        self.groups = groups_of(adata, self.groupby).set_categories(self.clusters)
+
+    def statistic(self, name: str) -> pd.DataFrame:
+        """Return a column of the ranking as clusters x markers."""
+        table = self.ranking["table"].astype({"group": str, "marker": str})
+        return table.pivot(index="group", columns="marker", values=name).reindex(self.clusters)[self.markers]
+
+    @cached_property
+    def panel(self) -> pd.DataFrame:
+        """Each marker's name, meaning and whether it is diagnostic."""
+        return panel_of(self.adata, self.markers)
+
+    @cached_property
+    def families(self) -> pd.Series:
+        """Each cluster's family; empty text where it has none."""
+        if (column := f"{self.groupby}_family") not in self.adata.obs:
+            return pd.Series("", self.clusters)
+        of_cells = pd.Series(groups_of(self.adata, column))
+        return of_cells.groupby(self.groups, observed=False).first().astype(object).fillna("").set_axis(self.clusters)
+
+    @cached_property
+    def tree(self) -> np.ndarray | None:
+        """A linkage whose leaves are positions in `clusters`: the clustering's own, or else one by AUROC."""
+        own = (record_of(self.adata, f"obs/{self.groupby}") or {}).get("linkage")
+        if own is not None and len(own) and self.clusters == [str(leaf) for leaf in range(len(own) + 1)]:
+            return np.asarray(own, np.float64)
+        return hierarchy.linkage(self.statistic("auroc").fillna(0.5), "ward") if len(self.clusters) > 1 else None
+
+    @property
+    def tree_order(self) -> list[str]:
+        """The clusters, with like ones together."""
+        return self.clusters if self.tree is None else [self.clusters[i] for i in hierarchy.leaves_list(self.tree)]
+
+    @cached_property
+    def sampling_order(self) -> np.ndarray:
+        """The cells, ordered so that any first part is a fair sample of each cluster. Unlabelled cells come last."""
+        shuffled = np.random.default_rng(0).permutation(len(self.groups))
+        codes = self.groups.codes[shuffled]
+        by_cluster = pd.Series(codes).groupby(codes)
+        place, size = by_cluster.cumcount().to_numpy(), by_cluster.transform("size").to_numpy()
+        priority = np.where(place < _CELLS_PER_CLUSTER, place / _CELLS_PER_CLUSTER - 1, place / size)
+        return shuffled[np.argsort(np.where(codes < 0, 1, priority), kind="stable")]
+
+    def scaled_values(self, rows: np.ndarray) -> tuple[np.ndarray, DisplayScale]:
+        """Return some cells' ranked values from 0 to 1, with missing ones at 0, and their scale."""
+        mask = np.zeros(len(self.groups), bool)
+        mask[rows] = True
+        chosen = select(self.adata, self.ranking["source"], markers=self.markers, mask_obs=mask, keep_constant=True)
+        scale = DisplayScale.of(chosen.values)
+        scaled = np.zeros((len(rows), len(self.markers)), np.float32)
+        kept = chosen.cells[rows]
+        columns = pd.Index(chosen.markers).get_indexer(self.markers)
+        scaled[kept] = scale.apply(chosen.values)[np.cumsum(chosen.cells)[rows[kept]] - 1][:, columns]
+        return scaled, DisplayScale(*(field[columns] for field in scale))
+
+    @cached_property
+    def sample(self) -> tuple[pd.DataFrame, DisplayScale]:
+        """The scaled values of some cells of each cluster, indexed by cluster, and their scale."""
+        present = np.bincount(self.groups.codes[self.groups.codes >= 0])
+        rows = self.sampling_order[: np.minimum(present, _CELLS_PER_CLUSTER).sum()]
+        values, scale = self.scaled_values(rows)
+        return pd.DataFrame(values, pd.CategoricalIndex(self.groups[rows]), self.markers), scale
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """How present each marker is in each cluster, from -1 to 1."""
+        means = self.sample[0].groupby(level=0, observed=False).mean().to_numpy()
+        levels = marker_levels(self.statistic("auroc").to_numpy(), means, self.sizes.to_numpy())
+        return pd.DataFrame(levels, self.clusters, self.markers)
+
+    def flags(self) -> dict[str, list[str]]:
+        """List the reasons to doubt each cluster."""
+        return flag_clusters(self.levels, self.statistic("auroc"), self.counts, spellings_of(self.adata))
+
+    def suggestions(self, rules: Sequence[Rule] | None = None) -> pd.DataFrame:
+        """Give each cluster's `suggestion`, `evidence` and `runner_up`, by the shipped rules unless given others."""
+        rules = rules or parse_rules(SHIPPED_RULES)
+        present, shown = spellings_of(self.adata).match(markers_in(rules), self.markers), self.panel["name"]
+        usable = for_panel(rules, {wanted: shown[marker] for wanted, marker in present.items()})
+        levels = self.levels.rename(columns=shown)
+        nameable = levels.notna().all(axis=1) & (levels.index != NOISE)
+        rows = [
+            suggest(row, usable) if nameable[name] else Suggestion() for name, row in levels.to_dict("index").items()
+        ]
+        return pd.DataFrame(rows, self.clusters)
+
+    def names(self, cell_type_key: str | None) -> pd.DataFrame:
+        """Return the stored table of names; before any naming, what the shipped rules suggest."""
+        stored = current_names(self.adata, self.groupby, cell_type_key)
+        return by_cluster(names_table(self.suggestions(), self.sizes)) if stored is None else stored.loc[self.clusters]

@@ -1,0 +1,33 @@
+"""`get.clusters`."""
+
+import pandas as pd
+from anndata import AnnData
+
+from .._adata.profiles import Profiles
+
+
+def clusters(
+    adata: AnnData, *, key: str = "rank_markers", cell_type_key: str | None = None, sample_key: str | None = None
+) -> pd.DataFrame:
+    """Return a row per cluster: its name, the evidence for it, and the reasons to doubt it.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.rank_markers_effect_size`. If :func:`braque.tl.annotate` has not been run, the
+        names are those that it would suggest.
+    key
+        The name of the ranking in `uns`. The clusters are the groups that it ranked.
+    cell_type_key
+        The `key_added` of :func:`braque.tl.annotate`, if the clusters were named more than once.
+    sample_key
+        The column that names each cell's image or file; by default `"sample"` if present.
+
+    Returns
+    -------
+    A table indexed by cluster, with `n_cells`, `cell_type`, `status`, `artefact`, the rules' `suggestion` with its
+    `evidence` and `runner_up`, `family`, and `flags`, which are joined by `"; "`.
+    """
+    profiles = Profiles(adata, key, sample_key)
+    flags = pd.Series(profiles.flags()).map("; ".join)
+    return profiles.names(cell_type_key).assign(family=profiles.families, flags=flags)
