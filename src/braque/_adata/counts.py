@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .annotation import annotations, by_cluster
 from .labels import groups_of, samples_of
 from .records import record_of
 
@@ -16,6 +17,11 @@ def cohort_sizes(adata: AnnData, key: str) -> pd.DataFrame | None:
 def cell_counts(adata: AnnData, key: str, sample_key: str | None = None) -> pd.DataFrame:
     """Count cells as groups x samples: over the whole cohort where that is recorded, else over `adata`."""
     groups = groups_of(adata, key)
+    if (names := annotations(adata).get(key)) and cohort_sizes(adata, names["params"]["groupby"]) is not None:
+        by_type = cell_counts(adata, names["params"]["groupby"], sample_key).groupby(
+            by_cluster(names["table"])["cell_type"]
+        )
+        return by_type.sum().reindex(groups.categories, fill_value=0)
     if (sizes := cohort_sizes(adata, key)) is not None and sample_key in (None, "sample"):
         sizes = sizes.astype({"cluster": str, "sample": str})
         counts = sizes.pivot_table("n_cells", "cluster", "sample", "sum", fill_value=0, sort=False)

@@ -18,7 +18,7 @@ from .annotation import by_cluster, current_names, names_table
 from .counts import cell_counts
 from .labels import groups_of
 from .panel import panel_of, spellings_of
-from .ranking import current_ranking
+from .ranking import current_ranking, tier_markers
 from .records import record_of
 from .selection import select
 
@@ -48,6 +48,11 @@ class Profiles:
         """Each marker's name, meaning and whether it is diagnostic."""
         return panel_of(self.adata, self.markers)
 
+    def tier_names(self, tier: int) -> dict[str, list[str]]:
+        """Return each cluster's markers of one tier by the panel's names, from the largest effect down."""
+        names, markers = self.panel["name"].to_dict(), tier_markers(self.ranking, tier)
+        return {cluster: [names[marker] for marker in markers.get(cluster, [])] for cluster in self.clusters}
+
     @cached_property
     def families(self) -> pd.Series:
         """Each cluster's family; empty text where it has none."""
@@ -59,10 +64,17 @@ class Profiles:
     @cached_property
     def tree(self) -> np.ndarray | None:
         """A linkage whose leaves are positions in `clusters`: the clustering's own, or else one by AUROC."""
+        if len(self.clusters) < 2:
+            return None
         own = (record_of(self.adata, f"obs/{self.groupby}") or {}).get("linkage")
-        if own is not None and len(own) and self.clusters == [str(leaf) for leaf in range(len(own) + 1)]:
-            return np.asarray(own, np.float64)
-        return hierarchy.linkage(self.statistic("auroc").fillna(0.5), "ward") if len(self.clusters) > 1 else None
+        is_own = own is not None and self.clusters == [str(leaf) for leaf in range(len(own) + 1)]
+        tree = np.array(own, np.float64) if is_own else hierarchy.linkage(self.statistic("auroc").fillna(0.5), "ward")
+        # The branch with more cells goes first, so that a reader starts with what matters most.
+        cells = list(self.sizes)
+        for link in tree:
+            link[:2] = sorted(link[:2], key=lambda node: -cells[int(node)])
+            cells.append(cells[int(link[0])] + cells[int(link[1])])
+        return tree
 
     @property
     def tree_order(self) -> list[str]:

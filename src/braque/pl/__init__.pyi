@@ -1,5 +1,14 @@
 from ._batches import batches as batches
+from ._cluster_summary import cluster_summary as cluster_summary
+from ._cluster_summary import distributions as distributions
+from ._cluster_summary import effect_sizes as effect_sizes
+from ._composition import composition as composition
+from ._heatmap import heatmap as heatmap
 from ._leading_components import leading_components as leading_components
+from ._maps import embedding as embedding
+from ._maps import spatial as spatial
 from ._memberships import memberships as memberships
 from ._miso import miso as miso
+from ._shrinkage import component_counts as component_counts
+from ._shrinkage import shrinkage as shrinkage
 from ._tiers_spatial import tiers_spatial as tiers_spatial

@@ -29,6 +29,11 @@ def image_rows(adata: AnnData, sample_key: str | None, samples: Sequence[str] | 
     return {name: rows[name] for name in wanted}
 
 
+def image_inches(n_panels: int, alone: float) -> float:
+    """Return the side of each of several images, given that of one drawn alone."""
+    return max(2.3, alone / n_panels**0.4 if n_panels <= 4 else 13 / n_panels**0.5)
+
+
 def draw_cells(
     ax: Axes,
     positions: np.ndarray,
@@ -38,7 +43,7 @@ def draw_cells(
     tissue: bool,
     title: str = "",
 ) -> None:
-    """Draw the groups that have a colour over all other cells, smaller groups on top."""
+    """Draw the groups that have a colour over all other cells, smaller groups on top; or later ones, if ordered."""
     placed = ~np.isnan(positions[:, 0])
     positions, groups = positions[placed], groups[placed]
     ax.set(xticks=[], yticks=[], aspect="equal", title=title)
@@ -62,7 +67,8 @@ def draw_cells(
     draw(~coloured, BACKGROUND, size)
     # A few cells among many grey ones need bigger dots to be seen.
     dot = max(size, 1.8) if coloured.mean() < 0.05 else size
-    for name in sorted(filter(colours.__contains__, members), key=lambda name: (name != NOISE, -len(members[name]))):
+    names = [name for name in colours if name in members]
+    for name in names if groups.ordered else sorted(names, key=lambda name: (name != NOISE, -len(members[name]))):
         draw(members[name], colours[name], dot)
 
 

@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -19,6 +20,7 @@ Save = str | Path | None
 
 BACKGROUND = "#e3e3e3"
 INK = "#222222"
+ACCENT = "#2f5fd0"
 DPI = 200
 
 _STYLE = {
@@ -59,6 +61,20 @@ def finish(figure: Figure, *, ax: Axes | None, show: bool | None, save: Save) ->
         plt.show()
     elif save is not None and ax is None:
         plt.close(figure)
+
+
+def chart(size: tuple[float, float], ax: Axes | None) -> tuple[Figure, Axes]:
+    """Make one panel with room for its labels, in a figure of `size` inches; or use the user's `ax`."""
+    if ax is None:
+        return plt.subplots(figsize=size, layout="constrained")
+    return panel_grid(1, size, ax)[0], ax
+
+
+def label_markers(ax: Axes, panel: pd.DataFrame) -> None:
+    """Write the panel's names along the x axis, the diagnostic markers in bold."""
+    ax.set_xticks(range(len(panel)), list(panel["name"]), rotation=90, size=6.5)
+    for label, diagnostic in zip(ax.get_xticklabels(), panel["diagnostic"], strict=True):
+        label.set_fontweight("bold" if diagnostic else "normal")
 
 
 def panel_grid(n_panels: int, size: tuple[float, float], ax: Axes | None = None) -> tuple[Figure, list[Axes]]:

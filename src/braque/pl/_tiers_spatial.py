@@ -7,12 +7,12 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._adata.labels import chosen_groups, colours_of, groups_of
+from .._adata.labels import chosen_groups, colours_of
 from .._adata.positions import positions_of
-from .._adata.ranking import current_ranking, tier_markers
+from .._adata.profiles import Profiles
 from .._core.palette import NOISE
 from ._callouts import add_callouts
-from ._cells import add_legend, draw_cells, image_rows
+from ._cells import add_legend, draw_cells, image_inches, image_rows
 from ._style import Save, finish, panel_grid, styled
 
 _MARKERS_IN_CALLOUT = 3
@@ -62,17 +62,16 @@ def tiers_spatial(
     The figure, or `ax` if it was given.
     """
     positions = positions_of(adata)
-    ranking = current_ranking(adata, key)
-    clusters = groups_of(adata, ranking["params"]["groupby"])
-    all_colours = colours_of(adata, ranking["params"]["groupby"])
+    profiles = Profiles(adata, key, sample_key)
+    clusters, all_colours = profiles.groups.remove_unused_categories(), colours_of(adata, profiles.groupby)
     colours = {name: all_colours[name] for name in chosen_groups(clusters, groups)}
-    first, second = tier_markers(ranking, 1), tier_markers(ranking, 2)
+    first, second = profiles.tier_names(1), profiles.tier_names(2)
     images = image_rows(adata, sample_key, samples)
     with_embedding = groups is not None and ax is None and (basis in adata.obsm or basis != "X_braque")
     embedding = positions_of(adata, basis) if with_embedding else None
 
     n_panels = len(images) + with_embedding
-    inches = max(2.3, (10 if groups is None else 7) / n_panels**0.4 if n_panels <= 4 else 13 / n_panels**0.5)
+    inches = image_inches(n_panels, 10 if groups is None else 7)
     figure, axes = panel_grid(n_panels, (inches, inches), ax)
     if embedding is not None:
         draw_cells(axes.pop(0), embedding, clusters, colours, tissue=False, title="Embedding")

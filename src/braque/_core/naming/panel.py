@@ -86,5 +86,5 @@ def _spellings(name: str, spellings: str) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    """Drop case and punctuation, so that `PD-1` is `pd1` and `TCRγδ` is `TCRgd`."""
+    """Drop case and punctuation, so that `PD-1` is `pd1`, and spell Greek letters in Latin."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower().translate(_GREEK)) or name

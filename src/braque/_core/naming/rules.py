@@ -101,6 +101,6 @@ def _parents(parents: pd.Series, names: pd.Series, origin: str) -> list[str]:
         reached = wider
     if len(lost := parents[~reached]):
         raise ValueError(
-            f"{origin}, row {lost.index[0]}: the parent {lost.iloc[0]!r} must be 'all', or a type that descends from it."
+            f"{origin}, row {lost.index[0]}: the parent {lost.iloc[0]!r} must be 'all' or a type under it."
         )
     return list(parents.mask(is_root, ROOT))

@@ -1,0 +1,244 @@
+"""`pl.cluster_summary`, and two of its parts alone: `pl.effect_sizes` and `pl.distributions`."""
+
+import textwrap
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.patches import Patch
+
+from .._adata.annotation import marked
+from .._adata.labels import chosen_groups, samples_of
+from .._adata.positions import positions_of
+from .._adata.profiles import Profiles
+from .._adata.ranking import tier_markers
+from .._adata.selection import Markers
+from .._core.messages import require_known
+from .._core.palette import GREY
+from ._cells import draw_cells, image_rows
+from ._style import ACCENT, INK, Save, chart, finish, label_markers, styled
+
+_PVALUE_CLASSES = {
+    "p < 1e-10": ("#67000d", 1e-10),
+    "p < 0.001": ("#cb181d", 1e-3),
+    "p < 0.05": ("#fc9272", 0.05),
+    "not clearly higher": (GREY, np.inf),
+}
+_MAX_IMAGES = 3
+_MAX_DISTRIBUTIONS = 24
+_COLUMNS = 8
+_BINS = 32
+
+
+@styled
+def cluster_summary(
+    adata: AnnData,
+    group: str,
+    *,
+    markers: Markers = None,
+    key: str = "rank_markers",
+    cell_type_key: str | None = None,
+    basis: str = "X_braque",
+    sample_key: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure:
+    """Draw one cluster's page: its name, tiers and flags, where its cells are, its effect sizes and distributions.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.rank_markers_effect_size`.
+    group
+        The cluster to draw.
+    markers
+        The markers whose distributions are drawn, as in :func:`distributions`.
+    key
+        The name of the ranking in `uns`.
+    cell_type_key
+        The `key_added` of :func:`braque.tl.annotate`, if the clusters were named more than once.
+    basis
+        The embedding to draw, if `obsm` has it.
+    sample_key
+        The column that names each cell's image; by default `"sample"` if present. The three images that hold most of
+        the cluster are drawn.
+    show
+        Show the figure. By default it is shown unless it is saved.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure.
+    """
+    profiles, group = _profiles(adata, key, group, sample_key)
+    shown, heading = _markers_shown(profiles, group, markers), _heading(profiles, group, cell_type_key)
+    maps = []
+    if basis in adata.obsm or basis != "X_braque":
+        maps.append(("Embedding", positions_of(adata, basis), profiles.groups, False))
+    if "spatial" in adata.obsm:
+        positions, richest = positions_of(adata), samples_of(adata, sample_key)[profiles.groups == group].value_counts()
+        for image, rows in image_rows(adata, sample_key, list(richest.nlargest(_MAX_IMAGES).index)).items():
+            maps.append((image, positions[rows], profiles.groups[rows], True))
+
+    heights = [0.2 * heading.count("\n") + 0.3, min(4, 10 / len(maps)) if maps else 0.01, 2.3, _inches(len(shown))]
+    figure = plt.figure(figsize=(10, sum(heights)))
+    top, where, bars, shapes = figure.subfigures(4, height_ratios=heights)
+    title, details = heading.split("\n", 1)
+    top.text(0.02, 0.98, title, va="top", size=12, weight="bold")
+    top.text(0.02, 1 - 0.28 / heights[0], details, va="top", size=9)
+    where.subplots_adjust(0.02, 0.02, 0.98, 0.9, wspace=0.05)
+    for index, (name, positions, cells, tissue) in enumerate(maps, 1):
+        panel = where.add_subplot(1, len(maps), index)
+        draw_cells(panel, positions, cells, {group: ACCENT}, tissue=tissue, title=name)
+    bars.subplots_adjust(0.06, 0.34, 0.98, 0.95)
+    _draw_effects(bars.subplots(), profiles, group)
+    _draw_distributions(shapes, profiles, group, shown)
+    finish(figure, ax=None, show=show, save=save)
+    return figure
+
+
+@styled
+def effect_sizes(
+    adata: AnnData,
+    group: str,
+    *,
+    key: str = "rank_markers",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure | Axes:
+    """Draw one cluster's markers from the largest effect down, coloured by adjusted p-value. Diagnostic ones are bold.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.rank_markers_effect_size`.
+    group
+        The cluster to draw.
+    key
+        The name of the ranking in `uns`.
+    ax
+        Axes to draw on.
+    show
+        Show the figure. By default it is shown unless it is saved or `ax` is given.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure, or `ax` if it was given.
+    """
+    profiles, group = _profiles(adata, key, group)
+    figure, panel = chart((max(4, 1 + 0.115 * len(profiles.markers)), 3), ax)
+    _draw_effects(panel, profiles, group)
+    panel.set_title(f"Cluster {group}")
+    finish(figure, ax=ax, show=show, save=save)
+    return ax or figure
+
+
+@styled
+def distributions(
+    adata: AnnData,
+    group: str,
+    *,
+    markers: Markers = None,
+    key: str = "rank_markers",
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure:
+    """Draw markers' distributions in one cluster against all labelled cells, on arcsinh axes.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.rank_markers_effect_size`.
+    group
+        The cluster to draw.
+    markers
+        The markers to draw. By default up to 24: the cluster's tier 1, then the panel's diagnostic markers.
+    key
+        The name of the ranking in `uns`.
+    show
+        Show the figure. By default it is shown unless it is saved.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure.
+    """
+    profiles, group = _profiles(adata, key, group)
+    shown = _markers_shown(profiles, group, markers)
+    figure = plt.figure(figsize=(max(3, 1.25 * min(len(shown), _COLUMNS)), _inches(len(shown))))
+    _draw_distributions(figure, profiles, group, shown)
+    finish(figure, ax=None, show=show, save=save)
+    return figure
+
+
+def _profiles(adata: AnnData, key: str, group: str, sample_key: str | None = None) -> tuple[Profiles, str]:
+    profiles = Profiles(adata, key, sample_key)
+    require_known([group], profiles.clusters, "group")
+    return profiles, str(group)
+
+
+def _heading(profiles: Profiles, group: str, cell_type_key: str | None) -> str:
+    named, size = profiles.names(cell_type_key).loc[group], profiles.sizes[group]
+    lines = [
+        f"Cluster {group}: {marked(named['cell_type'], named['status'])}",
+        f"{size:,} cells, {size / profiles.sizes.sum():.2%}",
+        *(f"tier {tier}: {', '.join(profiles.tier_names(tier)[group]) or 'none'}" for tier in (1, 2)),
+        *(f"flag: {flag}" for flag in profiles.flags()[group]),
+    ]
+    return "\n".join(textwrap.fill(line, 140) for line in lines)
+
+
+def _markers_shown(profiles: Profiles, group: str, markers: Markers) -> list[str]:
+    if markers is not None:
+        return chosen_groups(pd.Categorical(profiles.markers), markers, "ranked marker")
+    ranked = profiles.statistic("effect_size").loc[group].sort_values(ascending=False).index
+    diagnostic = ranked[profiles.panel["diagnostic"][ranked]]
+    shown = [*tier_markers(profiles.ranking, 1).get(group, [])[:_COLUMNS], *(diagnostic if len(diagnostic) else ranked)]
+    return list(dict.fromkeys(shown))[:_MAX_DISTRIBUTIONS]
+
+
+def _inches(n_distributions: int) -> float:
+    return 0.3 + 1.05 * -(-n_distributions // _COLUMNS)
+
+
+def _draw_effects(ax: Axes, profiles: Profiles, group: str) -> None:
+    effects = profiles.statistic("effect_size").loc[group].sort_values(ascending=False)
+    colours, limits = zip(*_PVALUE_CLASSES.values(), strict=True)
+    classes = np.searchsorted(limits, profiles.statistic("pvalue_adj").loc[group, effects.index].fillna(1), "right")
+    ax.bar(range(len(effects)), effects.fillna(0), color=np.array(colours)[classes])
+    ax.axhline(0, color=INK, lw=0.6)
+    ax.set(ylabel="effect size", xlim=(-0.8, len(effects) - 0.2))
+    label_markers(ax, profiles.panel.loc[effects.index])
+    handles = [Patch(color=colour, label=label) for label, colour in zip(_PVALUE_CLASSES, colours, strict=True)]
+    ax.legend(handles=handles, loc="upper right", fontsize=7, ncols=2)
+
+
+def _draw_distributions(figure: FigureBase, profiles: Profiles, group: str, markers: list[str]) -> None:
+    values, scale = profiles.sample
+    codes, is_own = values.index.codes, values.index == group
+    # Small clusters are sampled more densely, which the weights undo.
+    weights = profiles.sizes.to_numpy()[codes] / np.bincount(codes)[codes] / profiles.sizes.sum()
+    edges, ticks = np.linspace(0, 1, _BINS + 1), [0.0, 0.5, 1.0]
+    tick_values = dict(zip(profiles.markers, scale.values_at(ticks).T, strict=True))
+    n_columns, inches = min(len(markers), _COLUMNS), _inches(len(markers))
+    figure.subplots_adjust(0.03, 0.25 / inches, 0.97, 1 - 0.45 / inches, wspace=0.2, hspace=0.75)
+    for index, marker in enumerate(markers, 1):
+        ax = figure.add_subplot(-(-len(markers) // n_columns), n_columns, index)
+        everyone = np.histogram(values[marker], edges, weights=weights)[0]
+        own = np.histogram(values[marker][is_own], edges)[0] / max(1, is_own.sum())
+        ax.stairs(everyone, edges, fill=True, color=GREY, alpha=0.6, label="all cells")
+        ax.stairs(own, edges, color=ACCENT, lw=1.1, label=f"cluster {group}")
+        # A pile of zeros may run off the top, or it would flatten the cells that have the marker.
+        ax.set(yticks=[], ylim=(0, 1.05 * max(*own[1:], *everyone[1:], own[0] / 8, everyone[0] / 8)))
+        ax.set_xticks(ticks, [f"{float(f'{value:.2g}'):g}" for value in tick_values[marker]], size=6)
+        ax.set_title(profiles.panel.at[marker, "name"], size=8, pad=2)
+        ax.spines["left"].set_visible(False)
+    figure.legend(*ax.get_legend_handles_labels(), loc="upper center", ncols=2, fontsize=7, borderaxespad=0)

@@ -1,0 +1,126 @@
+"""`pl.shrinkage` and `pl.component_counts`."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from .._adata.panel import panel_of, spellings_of
+from .._adata.records import load
+from .._adata.selection import select
+from .._adata.shrinkage import stored_shrinkage
+from .._core.messages import require_known
+from .._core.palette import palette
+from ._style import ACCENT, BACKGROUND, INK, Save, chart, finish, styled
+
+_STEP = "pp.lognormal_shrinkage"
+_BINS = 200
+_SHOWN_SHARE = 0.995
+
+
+@styled
+def shrinkage(adata: AnnData, marker: str, *, key: str = "lns", show: bool | None = None, save: Save = None) -> Figure:
+    """Draw one marker's mixture, the cells that each component owns, and the shrunk values, on log and raw axes.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.pp.lognormal_shrinkage`.
+    marker
+        The marker to draw.
+    key
+        The name of the shrinkage in `uns`.
+    show
+        Show the figure. By default it is shown unless it is saved.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure.
+    """
+    record = load(adata, key, _STEP)
+    fits = stored_shrinkage(record)
+    marker = spellings_of(adata).match([marker], fits).get(marker, marker)
+    require_known([marker], fits, "shrunk marker")
+    scaling, mixture, starts = fits[marker]
+    shrunk_cells = select(adata, f"layers/{key}", markers=marker, keep_constant=True).cells
+    values = select(adata, record["source"], markers=marker, mask_obs=shrunk_cells, keep_constant=True).values[:, 0]
+    logs = scaling.to_log(np.sort(values).astype(np.float64))
+    owners = np.searchsorted(starts, logs, side="right") - 1
+    shrunk = mixture.means[owners] + (logs - mixture.means[owners]) / scaling.gamma
+    colours = palette([""] * len(starts))
+
+    figure, axes = plt.subplots(3, 2, figsize=(8, 6), sharex="col", layout="constrained")
+    figure.suptitle(f"{panel_of(adata, [marker])['name'].iloc[0]}: {len(starts)} components")
+    raw_end = np.quantile(values, _SHOWN_SHARE)
+    raw_edges = np.linspace(values.min(), raw_end if raw_end > values.min() else values.max(), _BINS + 1)
+    log_edges = np.linspace(logs[0], logs[-1], _BINS + 1)
+    columns = (log_edges, log_edges, "log2 of the scaled value"), (raw_edges, scaling.to_log(raw_edges), "value")
+    for (fitted, owned, pulled), (edges, in_logs, label) in zip(axes.T, columns, strict=True):
+        fitted.stairs(np.histogram(logs, in_logs)[0], edges, fill=True, color=BACKGROUND)
+        expected = (
+            np.exp(mixture.log_densities((in_logs[1:] + in_logs[:-1]) / 2)) * np.diff(in_logs)[:, None] * len(logs)
+        )
+        centres = (edges[1:] + edges[:-1]) / 2
+        for curve, colour in zip(expected.T, colours, strict=True):
+            fitted.plot(centres, curve, color=colour, lw=0.9)
+        for panel, shown in (owned, logs), (pulled, shrunk):
+            stacked = np.cumsum([np.histogram(shown[owners == k], in_logs)[0] for k in range(len(starts))], axis=0)
+            for counts, colour in zip(stacked[::-1], colours[::-1], strict=True):
+                panel.stairs(counts, edges, fill=True, color=colour, antialiased=False)
+            _fit_height(panel, stacked[-1])
+        fitted.set_ylim(owned.get_ylim())
+        pulled.set_xlabel(label)
+    for panel, title in zip(axes[:, 0], ("Fitted components", "Assignment", "After shrinkage"), strict=True):
+        panel.set_ylabel("cells")
+        panel.set_title(title, loc="left")
+    finish(figure, ax=None, show=show, save=save)
+    return figure
+
+
+def _fit_height(ax: Axes, counts: np.ndarray) -> None:
+    """Let a pile of zeros run off the top, and say how tall it is."""
+    fifth, tallest = np.sort(counts)[[-5, -1]]
+    is_pile = tallest > 8 * fifth > 0
+    ax.set_ylim(0, 2 * fifth if is_pile else 1.1 * max(tallest, 1))
+    if is_pile:
+        ax.set_title(f"tallest bar: {tallest:,} cells", loc="right", size=7)
+
+
+@styled
+def component_counts(
+    adata: AnnData, *, key: str = "lns", ax: Axes | None = None, show: bool | None = None, save: Save = None
+) -> Figure | Axes:
+    """Draw how many components the markers use. The cap is high enough when 95% of them stay below it.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.pp.lognormal_shrinkage`.
+    key
+        The name of the shrinkage in `uns`.
+    ax
+        Axes to draw on.
+    show
+        Show the figure. By default it is shown unless it is saved or `ax` is given.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure, or `ax` if it was given.
+    """
+    record = load(adata, key, _STEP)
+    used, cap = record["fits"]["n_components"].to_numpy(), int(record["params"]["max_components"])
+    figure, panel = chart((4, 2.8), ax)
+    panel.bar(np.arange(1, cap + 1), np.bincount(used, minlength=cap + 1)[1:], color=[ACCENT] * (cap - 1) + [INK])
+    panel.axvline(cap - 0.5, color=INK, lw=0.6, ls="--")
+    title = f"{np.sum(used < cap)} of {len(used)} markers stay below the cap of {cap}"
+    panel.set(xlabel="components used", ylabel="markers", title=title)
+    for axis in panel.xaxis, panel.yaxis:
+        axis.set_major_locator(MaxNLocator(integer=True))
+    finish(figure, ax=ax, show=show, save=save)
+    return ax or figure
