@@ -14,7 +14,7 @@ SCALINGS = ("matched", "zscore", "rank")
 _TRAINING_CELLS = 200_000
 _MATCHING_CELLS = 2000
 _MATCHING_ROUNDS = 8
-# Holds a gain near 1 where the matched nodes hardly differ in that marker.
+# Holds a gain near its start where the matched nodes hardly differ in that marker.
 _RIDGE = 0.1
 _MAX_GAIN = 5
 
@@ -25,7 +25,7 @@ class BatchMap(NamedTuple):
     scaling: str
     codes: np.ndarray
     frame: np.ndarray
-    """Each marker's mean and standard deviation over all batches."""
+    """Each marker's mean over all batches, and its standard deviation within them."""
 
 
 def training_sample(values: np.ndarray, n_batches: int) -> np.ndarray:
@@ -37,6 +37,7 @@ def train_map(samples: Sequence[np.ndarray], scaling: str, grid_size: int, rando
     """Train on a sample of each batch."""
     rng = np.random.default_rng(random_state)
     frame = _frame(np.concatenate(samples))
+    frame[1] = _frame(np.concatenate([sample - _frame(sample)[0] for sample in samples]))[1]
     waiting = sorted(samples, key=len, reverse=True)
     if scaling == "matched":
         # A map of unmatched batches would give each its own nodes, so it starts from one and doubles them.
@@ -85,6 +86,7 @@ def _approach(
     sample: np.ndarray, codes: np.ndarray, offsets: np.ndarray, gains: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Regress cells on their nearest codes, again and again. Returns a negative log likelihood, offsets and gains."""
+    prior = _RIDGE * gains
     for _ in range(_MATCHING_ROUNDS):
         scaled = (sample - offsets) / gains
         targets = codes[nearest_centres(scaled, codes)[:, 0]]
@@ -96,7 +98,7 @@ def _approach(
         weights /= weights.sum()
         target_means, own_means = weights @ targets, weights @ sample
         targets -= target_means
-        gains = (weights @ (targets * (sample - own_means)) + _RIDGE) / (weights @ targets**2 + _RIDGE)
+        gains = (weights @ (targets * (sample - own_means)) + prior) / (weights @ targets**2 + _RIDGE)
         gains = gains.clip(1 / _MAX_GAIN, _MAX_GAIN)
         offsets = own_means - gains * target_means
     return float(misfit), offsets, gains

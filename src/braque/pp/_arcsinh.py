@@ -1,7 +1,7 @@
 """`pp.arcsinh`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from .._adata.selection import Markers, Mask, place_of, select
 from .._core.cofactors import choose_cofactors, compress
 from .._core.messages import listed, require_choice, require_known
 
-Cofactor = float | Mapping[str, float] | pd.Series | Sequence[float] | np.ndarray | Literal["auto"]
+Cofactor: TypeAlias = float | Mapping[str, float] | pd.Series | Sequence[float] | np.ndarray | Literal["auto"]
 
 
 def arcsinh(

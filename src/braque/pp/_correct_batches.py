@@ -3,6 +3,7 @@
 import warnings
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -138,10 +139,10 @@ def _covariate(adata: AnnData, key: str, chosen: Selection, batches: pd.Categori
 
 
 def _report_untouched(model: Correction, batches: pd.Index, markers: list[str]) -> None:
-    moved = model.shifts.any(axis=1)
+    moved = np.abs(model.shifts).sum(axis=1) > 0
     corrected = moved.any(axis=1)
     if not corrected.all():
         log.warning("Left uncorrected, with too few cells like those of another batch: %s", listed(batches[~corrected]))
-    where = zip(markers, ~moved.T & corrected, strict=True)
-    if named := [f"{marker} in {listed(batches[there], 3)}" for marker, there in where if there.any()]:
-        log.warning("Left uncorrected where constant or hardly detected: %s", "; ".join(named))
+    n_left = (~moved[corrected]).sum(axis=0)
+    if named := [f"{marker}: {n}" for marker, n in zip(markers, n_left, strict=True) if n]:
+        log.warning("Batches left uncorrected where a marker is constant or hardly detected: %s", ", ".join(named))

@@ -1,0 +1,44 @@
+"""The original packages, each called with its defaults on a plain array."""
+
+import contextlib
+import io
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+
+def flowsom(values, n_clusters, seed=0):
+    from flowsom.models import FlowSOMEstimator
+
+    return FlowSOMEstimator(n_clusters=n_clusters, seed=seed).fit_predict(values)
+
+
+def parc(values, seed=0):
+    from parc import PARC
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        model = PARC(values, random_seed=seed)
+        # All of the clustering, without the scoring that `run_PARC` adds.
+        model.knn_struct = model.make_knn_struct()
+        model.run_subPARC()
+    return np.array(model.labels)
+
+
+def cycombine(values, batches, seed=0):
+    import cycombinepy
+
+    obs = pd.DataFrame({"batch": np.asarray(batches, str)}, index=map(str, range(len(values))))
+    adata = ad.AnnData(values.copy(), obs=obs)
+    cycombinepy.batch_correct(adata, batch_key="batch", seed=seed, out_layer="out")
+    return np.asarray(adata.layers["out"], np.float32)
+
+
+def mixture_by_bic(column, max_components=15, patience=3):
+    """Return the lowest BIC, searching as braque does: upwards, until `patience` counts in a row have not lowered it."""
+    from sklearn.mixture import GaussianMixture
+
+    points, bics = column[:, None].astype(np.float64), []
+    while len(bics) < max_components and (not bics or len(bics) - np.argmin(bics) <= patience):
+        bics.append(GaussianMixture(len(bics) + 1, random_state=0).fit(points).bic(points))
+    return min(bics)

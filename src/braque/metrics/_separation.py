@@ -1,0 +1,48 @@
+"""How well clusters are set apart, without known labels."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._core.palette import NOISE
+
+
+def calinski_harabasz(values: ArrayLike, clusters: ArrayLike) -> float:
+    """Return the ratio of the spread between clusters to that within them, from scikit-learn. Higher is better.
+
+    Scores from different spaces cannot be compared: to compare clusterings, give them all the same `values`.
+
+    Parameters
+    ----------
+    values
+        Cells x features, such as `adata.obsm["X_gmm"]`.
+    clusters
+        Each cell's cluster. Cells that are `"noise"`, have no cluster or have a missing value are not scored.
+    """
+    from sklearn.metrics import calinski_harabasz_score
+
+    return float(calinski_harabasz_score(*_scored(values, clusters)))
+
+
+def davies_bouldin(values: ArrayLike, clusters: ArrayLike) -> float:
+    """Return how much each cluster overlaps its nearest, on average, from scikit-learn. Lower is better.
+
+    It takes the parameters of :func:`calinski_harabasz`, and is no more comparable between spaces.
+    """
+    from sklearn.metrics import davies_bouldin_score
+
+    return float(davies_bouldin_score(*_scored(values, clusters)))
+
+
+def _scored(values: ArrayLike, clusters: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    points = np.asarray(sparse.csr_array(values).toarray() if sparse.issparse(values) else values)
+    found = pd.Categorical(clusters)
+    if points.ndim != 2 or len(points) != len(found):
+        raise ValueError(
+            f"values must have a row for each of the {len(found):,} cells, but its shape is {points.shape}."
+        )
+    scored = ~(found.isna() | found.isin([NOISE]) | np.isnan(points).any(axis=1))
+    if len(np.unique(found.codes[scored])) < 2:
+        raise ValueError("At least two clusters are needed, besides noise.")
+    return points[scored].astype(np.float64), found.codes[scored]

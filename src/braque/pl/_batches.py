@@ -1,0 +1,112 @@
+"""`pl.batches`."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter1d
+
+from .._adata.correction import STEP
+from .._adata.labels import chosen_groups, colours_of, groups_of
+from .._adata.records import load
+from .._adata.selection import Markers, select
+from .._core.palette import GREY
+from ._cells import add_legend
+from ._style import INK, Save, finish, styled
+
+_N_MARKERS = 6
+_BINS = 120
+
+
+@styled
+def batches(
+    adata: AnnData,
+    *,
+    markers: Markers = None,
+    groups: Sequence[str] | str | None = None,
+    key: str = "corrected",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure | Axes:
+    """Draw every marker's distance between batches, and some markers' distributions, before and after correction.
+
+    The distributions leave out zeros, which the correction does not change.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.pp.correct_batches`.
+    markers
+        The markers whose distributions to draw; by default the six in which the batches were farthest apart.
+    groups
+        The batches whose distributions to draw; by default all.
+    key
+        The name of the correction in `uns`.
+    ax
+        Axes to draw only the distances on.
+    show
+        Show the figure. By default it is shown unless it is saved or `ax` is given.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure, or `ax` if it was given.
+    """
+    record = load(adata, key, STEP)
+    distances = record["distances"].sort_values("before", ascending=False, kind="stable")
+    by_distance = list(distances["marker"])
+    shown = chosen_groups(
+        pd.Categorical(by_distance), by_distance[:_N_MARKERS] if markers is None else markers, "marker"
+    )
+    batch_key = record["params"]["batch_key"]
+    labels, all_colours = groups_of(adata, batch_key), colours_of(adata, batch_key)
+    colours = {name: all_colours[name] for name in chosen_groups(labels, groups, "batch")}
+
+    if ax is None:
+        after = select(adata, f"layers/{key}", markers=shown, keep_constant=True)
+        before = select(adata, record["source"], markers=shown, mask_obs=after.cells, keep_constant=True)
+        figure = plt.figure(figsize=(10, max(3, 1.15 * len(shown), 0.14 * len(distances))), layout="constrained")
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(1, 2.2))[0]
+        _draw_distances(left.subplots(), distances)
+        grid = right.subplots(len(shown), 2, sharex="row", sharey="row", squeeze=False)
+        for pair, marker in zip(grid, shown, strict=True):
+            column = before.markers.index(marker)
+            _draw_distributions(pair, before.values[:, column], after.values[:, column], labels[after.cells], colours)
+            pair[0].set_ylabel(marker)
+        for panel, title in zip(grid[0], ("Before", "After"), strict=True):
+            panel.set_title(title)
+        add_legend(figure, {name: name for name in colours}, colours)
+    else:
+        _draw_distances(ax, distances)
+        figure = ax.get_figure(root=True)  # type: ignore[assignment]
+    finish(figure, ax=ax, show=show, save=save)
+    return ax or figure
+
+
+def _draw_distances(ax: Axes, distances: pd.DataFrame) -> None:
+    rows = np.arange(len(distances))
+    ax.hlines(rows, distances["before"], distances["after"], GREY, lw=1)
+    ax.plot(distances["before"], rows, "o", ms=4.5, mfc="white", mec=INK, label="before")
+    ax.plot(distances["after"], rows, "o", ms=3.5, c=INK, label="after")
+    ax.set_yticks(rows, distances["marker"])
+    ax.set(xlabel="Earth mover's distance between batches", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
+    ax.legend(loc="lower right")
+
+
+def _draw_distributions(
+    pair: Sequence[Axes], before: np.ndarray, after: np.ndarray, labels: pd.Categorical, colours: Mapping[str, str]
+) -> None:
+    detected = before != 0
+    edges = np.histogram_bin_edges([], _BINS, tuple(np.quantile(before[detected | ~detected.any()], [0.001, 0.999])))
+    for name, colour in colours.items():
+        members = labels == name
+        for ax, values in zip(pair, (before, after), strict=True):
+            shares = np.histogram(values[members & detected], edges)[0] / max(1, members.sum())
+            ax.plot((edges[:-1] + edges[1:]) / 2, gaussian_filter1d(shares, 1.5), c=colour, lw=0.9, label=name)
+    pair[0].set(yticks=[], ylim=(0, None))

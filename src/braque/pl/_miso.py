@@ -1,0 +1,117 @@
+"""`pl.miso`."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
+
+from .._adata.labels import chosen_groups, colours_of, groups_of
+from .._adata.positions import positions_of
+from .._core.kernel_density import density_grid
+from .._core.messages import require_between
+from .._core.palette import NOISE
+from ._callouts import add_callouts
+from ._cells import draw_cells
+from ._style import Save, finish, panel_grid, styled
+
+_BANDWIDTH_CELLS = 1000
+# As a share of the map's width: finer regions could not be seen.
+_MIN_SIGMA = 0.005
+_LABEL_GAP_INCHES = 0.08
+
+
+@styled
+def miso(
+    adata: AnnData,
+    *,
+    groupby: Sequence[str] | str = "braque",
+    groups: Sequence[str] | str | None = None,
+    share: float = 0.5,
+    basis: str = "X_braque",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure | Axes:
+    """Draw each population on the embedding as its densest region: the mISO plot (Suwalska and Polanska 2023).
+
+    The paper does not define the region. Here it is the density contour around `share` of the population's cells.
+
+    Parameters
+    ----------
+    adata
+        Cells with an embedding and labels.
+    groupby
+        The column of labels, or several for a panel each.
+    groups
+        The populations to draw; by default all but noise.
+    share
+        The share of each population's cells that its region holds.
+    basis
+        The embedding, in `obsm`.
+    ax
+        Axes to draw one panel on.
+    show
+        Show the figure. By default it is shown unless it is saved or `ax` is given.
+    save
+        A file to write the figure to.
+
+    Returns
+    -------
+    The figure, or `ax` if it was given.
+    """
+    require_between("share", share, 0.01, 1)
+    positions = positions_of(adata, basis)
+    placed = ~np.isnan(positions[:, 0])
+    labellings = {key: groups_of(adata, key) for key in ([groupby] if isinstance(groupby, str) else groupby)}
+    if not labellings or not placed.any():
+        raise ValueError(f"There is nothing to draw: it takes a column in groupby, and cells in obsm[{basis!r}].")
+    names = pd.Categorical([name for labels in labellings.values() for name in labels.categories])
+    wanted = set(chosen_groups(names, groups)) - ({NOISE} if groups is None else set())
+    min_sigma = _MIN_SIGMA * (np.ptp(positions[placed], axis=0).max() or 1)
+
+    figure, axes = panel_grid(len(labellings), (5.5, 5.5), ax)
+    for panel, (key, labels) in zip(axes, labellings.items(), strict=True):
+        colours = colours_of(adata, key)
+        draw_cells(panel, positions, labels, {}, tissue=False, title=key)
+        # Room for the regions at the edge.
+        panel.update_datalim(positions[placed])
+        panel.margins(0.06)
+        panel.autoscale()
+        panel.set_autoscale_on(False)
+        panel.apply_aspect()
+        drawn = [name for name in labels.value_counts().sort_values(ascending=False).index if name in wanted]
+        members = {name: rows for name in drawn if len(rows := np.flatnonzero((labels == name) & placed))}
+        outlines = {
+            name: _draw_region(panel, positions[rows], share, min_sigma, colours[name], name)
+            for name, rows in members.items()
+        }
+        _name_regions(panel, outlines, colours)
+    finish(figure, ax=ax, show=show, save=save)
+    return ax or figure
+
+
+def _draw_region(ax: Axes, points: np.ndarray, share: float, min_sigma: float, colour: str, name: str) -> np.ndarray:
+    """Draw one population's region, and return the outline of its biggest part."""
+    sample = points[:: 1 + len(points) // _BANDWIDTH_CELLS]
+    # Unlike a rule from the variance, this suits a population that lies on several islands.
+    sigma = np.median(KDTree(sample).query(sample, [int(np.sqrt(len(sample)))])[0])
+    grid = density_grid(points, max(float(sigma), min_sigma))
+    # The cap leaves a visible region around a single cell.
+    level = min(np.quantile(grid.at(points), 1 - share), 0.9 * grid.heights.max())
+    x, y = (start + grid.step * np.arange(n) for start, n in zip(grid.origin, grid.heights.shape, strict=True))
+    region = ax.contourf(x, y, grid.heights.T, [level, np.inf], colors=[(colour, 0.55)], zorder=2.5)
+    region.set(edgecolor=colour, linewidth=0.9, antialiased=True, gid=name)
+    return max(region.allsegs[0], key=len)
+
+
+def _name_regions(ax: Axes, outlines: Mapping[str, np.ndarray], colours: Mapping[str, str]) -> None:
+    """Put each name just above or below its region, since it would hide a small one."""
+    gap = np.array([0, _LABEL_GAP_INCHES * ax.figure.dpi / ax.bbox.height * np.ptp(ax.get_ylim())])
+    places = [(line[line[:, 1].argmax()] + gap, line[line[:, 1].argmin()] - gap) for line in outlines.values()]
+    owners = pd.Categorical(np.repeat(list(outlines), 2))
+    texts = {name: name for name in outlines}
+    add_callouts([(ax, np.arange(len(owners)))], np.reshape(places, (-1, 2)), owners, texts, colours, fontsize=5.5)
