@@ -8,7 +8,6 @@ import pandas as pd
 from anndata import AnnData
 from scipy.cluster import hierarchy
 
-from .._core.display_scale import DisplayScale
 from .._core.naming.flags import flag_clusters
 from .._core.naming.levels import marker_levels
 from .._core.naming.rules import SHIPPED_RULES, Rule, for_panel, markers_in, parse_rules
@@ -91,39 +90,35 @@ class Profiles:
         priority = np.where(place < _CELLS_PER_CLUSTER, place / _CELLS_PER_CLUSTER - 1, place / size)
         return shuffled[np.argsort(np.where(codes < 0, 1, priority), kind="stable")]
 
-    def scaled_values(self, rows: np.ndarray) -> tuple[np.ndarray, DisplayScale]:
-        """Return some cells' ranked values from 0 to 1, with missing ones at 0, and their scale."""
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """Return some cells' values of the ranked markers. A cell with a missing value gets the lowest ones."""
         mask = np.zeros(len(self.groups), bool)
         mask[rows] = True
         chosen = select(self.adata, self.ranking["source"], markers=self.markers, mask_obs=mask, keep_constant=True)
-        scale = DisplayScale.of(chosen.values)
-        scaled = np.zeros((len(rows), len(self.markers)), np.float32)
-        kept = chosen.cells[rows]
-        columns = pd.Index(chosen.markers).get_indexer(self.markers)
-        scaled[kept] = scale.apply(chosen.values)[np.cumsum(chosen.cells)[rows[kept]] - 1][:, columns]
-        return scaled, DisplayScale(*(field[columns] for field in scale))
+        values = chosen.values[np.cumsum(chosen.cells)[rows] - 1]
+        values[~chosen.cells[rows]] = chosen.values.min(axis=0)
+        return values[:, pd.Index(chosen.markers).get_indexer(self.markers)]
 
     @cached_property
-    def sample(self) -> tuple[pd.DataFrame, DisplayScale]:
-        """The scaled values of some cells of each cluster, indexed by cluster, and their scale."""
+    def sample(self) -> pd.DataFrame:
+        """The values of some cells of each cluster, indexed by cluster."""
         present = np.bincount(self.groups.codes[self.groups.codes >= 0])
         rows = self.sampling_order[: np.minimum(present, _CELLS_PER_CLUSTER).sum()]
-        values, scale = self.scaled_values(rows)
-        return pd.DataFrame(values, pd.CategoricalIndex(self.groups[rows]), self.markers), scale
+        return pd.DataFrame(self.values(rows), pd.CategoricalIndex(self.groups[rows]), self.markers)
 
     @cached_property
     def levels(self) -> pd.DataFrame:
-        """How present each marker is in each cluster, from -1 to 1."""
-        means = self.sample[0].groupby(level=0, observed=False).mean().to_numpy()
-        levels = marker_levels(self.statistic("auroc").to_numpy(), means, self.sizes.to_numpy())
-        return pd.DataFrame(levels, self.clusters, self.markers)
+        """How present each marker is in each cluster, from -1 to 1; NaN for a cluster too small to be ranked."""
+        is_ranked = self.statistic("auroc").notna().all(axis=1).to_numpy()
+        cells = self.sample[is_ranked[self.sample.index.codes]]
+        return (marker_levels(cells) if len(cells) else cells).reindex(self.clusters)
 
     def flags(self) -> dict[str, list[str]]:
         """List the reasons to doubt each cluster."""
         return flag_clusters(self.levels, self.statistic("auroc"), self.counts, spellings_of(self.adata))
 
     def suggestions(self, rules: Sequence[Rule] | None = None) -> pd.DataFrame:
-        """Give each cluster's `suggestion`, `evidence` and `runner_up`, by the shipped rules unless given others."""
+        """Give each cluster's `Suggestion`, by the shipped rules unless given others."""
         rules = rules or parse_rules(SHIPPED_RULES)
         present, shown = spellings_of(self.adata).match(markers_in(rules), self.markers), self.panel["name"]
         usable = for_panel(rules, {wanted: shown[marker] for wanted, marker in present.items()})

@@ -20,11 +20,11 @@ class DisplayScale(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "DisplayScale":
         """Fit the scale to cells x markers, leaving the most extreme cells off its ends."""
-        sample = np.nan_to_num(values[:: 1 + len(values) // _FITTED_CELLS])
+        sample = np.ascontiguousarray(values[:: 1 + len(values) // _FITTED_CELLS])
         cofactors = choose_cofactors(sample)
         compressed = compress(sample, cofactors)
         low, high = np.quantile(compressed, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE], axis=0)
-        high = np.where(high > low, high, compress(np.fmax.reduce(values), cofactors))
+        high = np.where(high > low, high, compress(values.max(axis=0), cofactors))
         return cls(cofactors, low.astype(np.float32), np.where(high > low, high, low + 1).astype(np.float32))
 
     def apply(self, values: np.ndarray) -> np.ndarray:

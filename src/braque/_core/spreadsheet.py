@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +15,7 @@ from .messages import listed
 from .text_layout import clean
 from .text_table import read_small_table
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 # A spreadsheet runs such text as a formula, unless an apostrophe comes first. Text that has one already gets another.
 _FORMULA = r"'*[=+\-@\t\r]"

@@ -9,13 +9,14 @@ import numpy as np
 from .._adata.labels import samples_of
 from .._adata.positions import positions_of
 from .._adata.profiles import Profiles
+from .._core.display_scale import DisplayScale
 
 # A cell costs at most 10 bytes and a value 5 bits, and base64 adds a third: under 25 MB together.
 MAX_CELLS = 800_000
 MAX_VALUES = 15_000_000
 LEVELS = 32
 _NOWHERE = 2**16 - 1
-_IMAGE_GAP = 1.12
+_IMAGE_GAP = [1.06, 1.22]  # More above each image, for its name.
 
 
 def cell_data(profiles: Profiles, basis: str, sample_key: str | None) -> dict[str, Any]:
@@ -24,8 +25,9 @@ def cell_data(profiles: Profiles, basis: str, sample_key: str | None) -> dict[st
     rows = profiles.sampling_order[:MAX_CELLS]
     codes = profiles.groups.codes[rows].astype(np.int16)
     n_valued = min(int(np.count_nonzero(codes >= 0)), MAX_VALUES // len(profiles.markers))
-    values, scale = profiles.scaled_values(rows[:n_valued])
-    levels = np.minimum(values * LEVELS, LEVELS - 1).astype(np.uint8)
+    values = profiles.values(rows[:n_valued])
+    scale = DisplayScale.of(values)
+    levels = np.minimum(scale.apply(values) * LEVELS, LEVELS - 1).astype(np.uint8)
 
     maps = []
     if "spatial" in adata.obsm:
@@ -56,7 +58,7 @@ def _side_by_side(positions: np.ndarray, images: np.ndarray) -> tuple[np.ndarray
         np.minimum.at(low[:, axis], images[placed], positions[placed, axis])
         np.maximum.at(high[:, axis], images[placed], positions[placed, axis])
     slot = np.maximum((high - low)[present].max(axis=0), 1e-9) * _IMAGE_GAP
-    n_columns = int(np.clip(np.ceil(np.sqrt(len(present) * slot[1] / slot[0])), 1, len(present)))
+    n_columns = int(np.clip(np.ceil(np.sqrt(1.3 * len(present) * slot[1] / slot[0])), 1, len(present)))
     shifts = np.zeros_like(low)
     shifts[present] = np.c_[np.divmod(np.arange(len(present)), n_columns)][:, ::-1] * slot - low[present]
     return positions + shifts[images], {code: np.array([low[code], high[code]]) + shifts[code] for code in present}

@@ -13,7 +13,9 @@ from .._adata.profiles import Profiles
 from .._adata.records import describe, is_record
 from .._core.palette import GREY, palette
 
-_SAMPLES_LISTED = 5
+_SAMPLES_LISTED = 4
+_ABSENT_LISTED = 5
+_ABSENT_AUROC = 0.45
 
 
 def cluster_data(profiles: Profiles, cell_type_key: str | None) -> dict[str, Any]:
@@ -37,7 +39,9 @@ def cluster_data(profiles: Profiles, cell_type_key: str | None) -> dict[str, Any
             "suggestion": named["suggestion"],
             "evidence": named["evidence"],
             "runnerUp": named["runner_up"],
+            "runnerUpEvidence": named["runner_up_evidence"],
             "flags": flags[cluster],
+            "absent": _absent(statistics["auroc"].loc[cluster], profiles.levels.loc[cluster]),
             "samples": list(by_sample[by_sample > 0].items()),
             **{name: _numbers(table.loc[cluster]) for name, table in statistics.items()},
         }
@@ -64,6 +68,12 @@ def parameters(adata: AnnData) -> list[tuple[str, str, str]]:
         )
         for record in sorted(steps, key=lambda record: record["step"])
     ]
+
+
+def _absent(auroc: pd.Series, levels: pd.Series) -> list[int]:
+    """Return the markers that a cluster most clearly lacks."""
+    lacking = np.flatnonzero((levels < 0) & (auroc < _ABSENT_AUROC))
+    return lacking[np.argsort(auroc.to_numpy()[lacking], kind="stable")][:_ABSENT_LISTED].tolist()
 
 
 def _numbers(values: pd.Series) -> list[float | None]:

@@ -25,8 +25,8 @@ def clusters(
 
     Returns
     -------
-    A table indexed by cluster, with `n_cells`, `cell_type`, `status`, `artefact`, the rules' `suggestion` with its
-    `evidence` and `runner_up`, `family`, and `flags`, which are joined by `"; "`.
+    A table indexed by cluster, with `n_cells`, `cell_type`, `status`, `artefact`, the rules' `suggestion`,
+    `evidence`, `runner_up` and `runner_up_evidence`, `family`, and `flags`, which are joined by `"; "`.
     """
     profiles = Profiles(adata, key, sample_key)
     flags = pd.Series(profiles.flags()).map("; ".join)

@@ -30,7 +30,7 @@ def add_callouts(
     # Small groups have the fewest places to choose from, so they choose first.
     for name in sorted(filter(labels.__contains__, members), key=lambda name: len(members[name])):
         rows = shown[members[name]]
-        panel = np.bincount(panel_of[rows]).argmax()
+        panel = int(np.bincount(panel_of[rows]).argmax())
         ax, rows = panels[panel][0], rows[panel_of[rows] == panel]
         rows = _densest_first(pixels, rows[:: 1 + len(rows) // _CANDIDATES])
         box = {"boxstyle": "round,pad=0.18", "fc": "white", "ec": colours[name], "lw": 1.1, "alpha": 0.92}

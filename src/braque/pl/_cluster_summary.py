@@ -16,6 +16,7 @@ from .._adata.positions import positions_of
 from .._adata.profiles import Profiles
 from .._adata.ranking import tier_markers
 from .._adata.selection import Markers
+from .._core.display_scale import DisplayScale
 from .._core.messages import require_known
 from .._core.palette import GREY
 from ._cells import draw_cells, image_rows
@@ -86,7 +87,8 @@ def cluster_summary(
 
     heights = [0.2 * heading.count("\n") + 0.3, min(4, 10 / len(maps)) if maps else 0.01, 2.3, _inches(len(shown))]
     figure = plt.figure(figsize=(10, sum(heights)))
-    top, where, bars, shapes = figure.subfigures(4, height_ratios=heights)
+    grid = figure.add_gridspec(4, height_ratios=heights)
+    top, where, bars, shapes = (figure.add_subfigure(grid[row]) for row in range(4))
     title, details = heading.split("\n", 1)
     top.text(0.02, 0.98, title, va="top", size=12, weight="bold")
     top.text(0.02, 1 - 0.28 / heights[0], details, va="top", size=9)
@@ -159,7 +161,8 @@ def distributions(
     group
         The cluster to draw.
     markers
-        The markers to draw. By default up to 24: the cluster's tier 1, then the panel's diagnostic markers.
+        The markers to draw. By default up to 24: the cluster's tier 1, then the panel's diagnostic markers,
+        those that differ most first.
     key
         The name of the ranking in `uns`.
     show
@@ -199,7 +202,7 @@ def _heading(profiles: Profiles, group: str, cell_type_key: str | None) -> str:
 def _markers_shown(profiles: Profiles, group: str, markers: Markers) -> list[str]:
     if markers is not None:
         return chosen_groups(pd.Categorical(profiles.markers), markers, "ranked marker")
-    ranked = profiles.statistic("effect_size").loc[group].sort_values(ascending=False).index
+    ranked = (profiles.statistic("auroc").loc[group] - 0.5).abs().sort_values(ascending=False).index
     diagnostic = ranked[profiles.panel["diagnostic"][ranked]]
     shown = [*tier_markers(profiles.ranking, 1).get(group, [])[:_COLUMNS], *(diagnostic if len(diagnostic) else ranked)]
     return list(dict.fromkeys(shown))[:_MAX_DISTRIBUTIONS]
@@ -222,7 +225,8 @@ def _draw_effects(ax: Axes, profiles: Profiles, group: str) -> None:
 
 
 def _draw_distributions(figure: FigureBase, profiles: Profiles, group: str, markers: list[str]) -> None:
-    values, scale = profiles.sample
+    scale = DisplayScale.of(profiles.sample.to_numpy())
+    values = pd.DataFrame(scale.apply(profiles.sample.to_numpy()), profiles.sample.index, profiles.markers)
     codes, is_own = values.index.codes, values.index == group
     # Small clusters are sampled more densely, which the weights undo.
     weights = profiles.sizes.to_numpy()[codes] / np.bincount(codes)[codes] / profiles.sizes.sum()

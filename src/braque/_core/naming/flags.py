@@ -17,7 +17,7 @@ _EXCLUSIVE = (
     ("CD45", "PanCK"),
     ("CD31", "PanCK"),
 )
-_CLEARLY_PRESENT = 0.2
+_CLEARLY_PRESENT = 0.4
 # In a smaller panel, a real population can well have all markers or none.
 _MIN_MARKERS = 8
 _BRIGHT_AUROC, _BRIGHT_SHARE = 0.65, 0.8

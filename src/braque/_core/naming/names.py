@@ -1,7 +1,7 @@
 """A person's names for clusters."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from ..spreadsheet import Table, find_columns, text_cells, yes_or_no
 
 ARTEFACT = "artefact"
 
-Names = Table | Mapping[Any, str] | pd.Series
+Names: TypeAlias = Table | Mapping[Any, str] | pd.Series
 
 _HEADINGS = {
     "cluster": "clusters?|clusterid|group|braque",

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from .rules import ROOT, Rule, Term
 
 UNCLEAR = "unclear"
-# Neighbours spill into a cell, so an unwanted marker counts for less than a wanted one.
-_UNWANTED_WEIGHT = 1.0
+# Neighbours spill into a cell, so an unwanted marker counts for less than a wanted one, until it is this bright.
+_UNWANTED_WEIGHT, _VETO_LEVEL = 0.7, 0.8
 
 
 class Suggestion(NamedTuple):
-    """A cluster's type, the markers behind it, and the type that came next."""
+    """A cluster's type, and the one that came next, each with the markers behind it."""
 
     suggestion: str = UNCLEAR
     evidence: str = ""
     runner_up: str = ""
+    runner_up_evidence: str = ""
 
 
 class Fit(NamedTuple):
@@ -40,20 +41,27 @@ def suggest(levels: Mapping[str, float], rules: Sequence[Rule]) -> Suggestion:
             break
         path.append(ranked[0])
     others = [fit for fit in rivals if fit.name not in visited]
-    runner_up = max(others, key=lambda fit: (fit.fits, fit.score)).name if others else ""
+    rival = max(others, key=lambda fit: (fit.fits, fit.score), default=Fit(False, 0, "", []))
     evidence = " ".join(dict.fromkeys(reading for fit in path for reading in fit.readings))
-    return Suggestion(path[-1].name if path else UNCLEAR, evidence, runner_up)
+    return Suggestion(path[-1].name if path else UNCLEAR, evidence, rival.name, " ".join(rival.readings))
 
 
 def _fit(levels: Mapping[str, float], rule: Rule) -> Fit:
-    wanted, unwanted, readings = [], [], []
+    wanted: list[float] = []
+    unwanted: list[float] = []
+    readings = []
     for term in rule.terms:
-        agreement, marker = max((_agreement(levels[marker], term), marker) for marker in term.markers)
-        (unwanted if term.level == -1 else wanted).append(agreement)
-        readings.append(marker + ("+" if levels[marker] > 0 else "-") + " (against)" * (agreement < 0))
-    against = _UNWANTED_WEIGHT * min([0.0, *unwanted])
+        agreements = {marker: _agreement(levels[marker], term) for marker in term.markers}
+        (unwanted if term.level == -1 else wanted).append(best := max(agreements.values()))
+        readings += [
+            marker + ("+" if levels[marker] > 0 else "-") + " (against)" * (best < 0)
+            for marker, agreement in agreements.items()
+            if agreement > 0 or agreement == best
+        ]
+    against = -min([0.0, *unwanted])
+    fits = min(wanted or unwanted) > _UNWANTED_WEIGHT * against and against < _VETO_LEVEL
     # A sum, so that of two rules that fit, the one that explains more markers wins.
-    return Fit(min(wanted or unwanted) + against > 0, sum(wanted) + against, rule.name, readings)
+    return Fit(fits, sum(wanted) - _UNWANTED_WEIGHT * against, rule.name, readings)
 
 
 def _agreement(level: float, term: Term) -> float:

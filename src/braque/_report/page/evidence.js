@@ -1,7 +1,5 @@
 // What the page says of the chosen cluster.
 
-const MAX_ABSENT = 5;
-const ABSENT_AUROC = 0.35;
 const MAX_DISTRIBUTIONS = 32;
 const SIGNIFICANT = 0.05;
 
@@ -18,7 +16,8 @@ function showEvidence(cluster, onMarker) {
   );
   $("effects").replaceChildren(...effectBars(cluster, button));
   const leading = [...tierOf(cluster, 1), ...tierOf(cluster, 2)].slice(0, 8);
-  const diagnostic = ranked(cluster).filter((marker) => markers[marker].diagnostic);
+  const contrast = (marker) => Math.abs(cluster.auroc[marker] - 0.5);
+  const diagnostic = ranked(cluster).filter((m) => markers[m].diagnostic).sort((a, b) => contrast(b) - contrast(a));
   const shown = [...new Set([...leading, ...diagnostic, ...ranked(cluster)])].slice(0, MAX_DISTRIBUTIONS);
   $("distributions").replaceChildren(...shown.map((m) => button(m, "distribution", distribution(cluster, m))));
   for (const id of ["facts", "effects", "distributions"]) $(id).scrollTop = 0;
@@ -26,21 +25,17 @@ function showEvidence(cluster, onMarker) {
 
 function facts(cluster, button) {
   const chips = (list, kind) => (list.length ? list.map((marker) => button(marker, `chip ${kind}`)) : ["none"]);
-  const absent = [...markers.keys()]
-    .filter((marker) => (cluster.auroc[marker] ?? 1) < ABSENT_AUROC)
-    .sort((a, b) => cluster.auroc[a] - cluster.auroc[b]);
-  const meanings = tierOf(cluster, 1).slice(0, 3).map((marker) => markers[marker]).filter((marker) => marker.meaning);
+  const meanings = tierOf(cluster, 1).map((marker) => markers[marker]).filter((marker) => marker.meaning);
   const shares = cluster.samples.map(([sample, size]) => `${data.samples[sample]} ${percent(size / cluster.size)}`);
+  const rival = cluster.suggestion === UNCLEAR ? "Nearest" : "Runner-up";
   const rows = [
-    ["Suggested", [element("b", {}, cluster.suggestion), element("div", { className: "muted" }, cluster.evidence)]],
-    cluster.runnerUp && [cluster.suggestion === UNCLEAR ? "Nearest" : "Runner-up", [cluster.runnerUp]],
-    ["Tier 1", [
-      ...chips(tierOf(cluster, 1), "strong"),
-      ...meanings.map(({ name, meaning }) => element("div", { className: "muted" }, `${name}: ${meaning}`)),
-    ]],
+    ["Suggested", [element("b", {}, cluster.suggestion), span("muted", ` ${cluster.evidence}`)]],
+    cluster.runnerUp && [rival, [cluster.runnerUp, span("muted", ` ${cluster.runnerUpEvidence}`)]],
+    ["Tier 1", chips(tierOf(cluster, 1), "strong")],
     ["Tier 2", chips(tierOf(cluster, 2), "")],
-    ["Absent", chips(absent.slice(0, MAX_ABSENT), "absent")],
+    ["Absent", chips(cluster.absent, "absent")],
     data.samples.length > 1 && ["Mostly in", [shares.join(", ")]],
+    ...meanings.map(({ name, meaning }) => [name, [span("muted", meaning)]]),
   ];
   return rows.filter(Boolean).flatMap(([term, content]) => [element("dt", {}, term), element("dd", {}, ...content)]);
 }

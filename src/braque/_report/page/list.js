@@ -32,7 +32,7 @@ function showList(chosen, onChoose) {
       { className: `cluster ${cluster.artefact ? "artefact" : ""}`, tabIndex: -1, onclick: () => onChoose(cluster) },
       swatch(cluster.colour),
       element("b", {}, cluster.id),
-      span(isDone(cluster) ? "label" : "label suggested", typeOf(cluster) + (isSuggested(cluster) ? "?" : "")),
+      span(isDone(cluster) ? "label" : "label suggested", shortLabelOf(cluster)),
       span("state", ...flag, isDone(cluster) ? " ✓" : ""),
       element("small", {}, cluster.leading.join(" ")),
       element("small", {}, percent(cluster.size / data.labelled)),

@@ -101,7 +101,8 @@ function actionFor(event) {
   const inName = event.target === $("name");
   if (event.isComposing || document.querySelector(":popover-open")) return null;
   if (event.ctrlKey || event.metaKey) {
-    return { s: download, z: !isTyping() && undoSteps.length && (() => choose(undo())) }[event.key.toLowerCase()];
+    const canUndo = undoSteps.length && !isTyping() && event.target !== $("search") && !event.shiftKey;
+    return { s: download, z: canUndo && (() => choose(undo())) }[event.key.toLowerCase()];
   }
   if (event.altKey) return event.code === "KeyA" && toggleArtefact;
   if (event.target.matches("select")) return null;

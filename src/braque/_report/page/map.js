@@ -33,9 +33,10 @@ class CellMap {
   frame(box) {
     const [left, top, right, bottom] = (this.framed = box);
     const { width, height } = this.canvas;
-    this.scale = 0.92 * Math.min(width / (right - left || 1), height / (bottom - top || 1));
+    const caption = (this.view.images.length ? 32 : 12) * this.ratio;
+    this.scale = Math.min((0.96 * width) / (right - left || 1), (0.97 * height - caption) / (bottom - top || 1));
     this.x = (width - this.scale * (left + right)) / 2;
-    this.y = (height * 1.04 - this.scale * (top + bottom)) / 2;
+    this.y = (height + caption - this.scale * (top + bottom)) / 2;
     this.redraw();
   }
 
@@ -57,7 +58,7 @@ class CellMap {
     this.cellAt.fill(-1);
     const [, , width, height] = this.view.box;
     const spacing = this.scale * Math.sqrt((width * height || 1) / codes.length);
-    const radius = Math.min(spacing * (this.view.title === "Tissue" ? 0.45 : 0.18), 4.5 * this.ratio);
+    const radius = Math.min(spacing * (this.view.title === "Tissue" ? 0.45 : 0.25), 4.5 * this.ratio);
     for (const { cells, colours, standOut } of this.layers) {
       const least = standOut ? this.ratio * Math.min(2, 45 / Math.sqrt(cells.length)) : 0;
       this.stamp(pixels, cells, colours, Math.max(radius, least));

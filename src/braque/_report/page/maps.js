@@ -1,6 +1,6 @@
 // The linked maps: which cells stand out on them, and in what colours.
 
-const PALE = "#e4e6ea";
+const PALE = "#dadde3";
 const GREY = "#b3b3b3";
 const RAMP = ["#e9ebee", "#fbd97a", "#f0793a", "#b81d55", "#3b0f70"];
 
@@ -53,8 +53,8 @@ function colourByGroup(by) {
   const colourOf = { cluster: (c) => c.colour, family: (c) => c.familyColour, type: typeColour }[by];
   const pixels = Uint32Array.from([...clusters.map(colourOf), PALE], (hex) => asPixel(channels(hex)));
   for (let cell = 0; cell < codes.length; cell++) cellColours[cell] = pixels[codes[cell]];
-  const entries = new Map(by === "type" ? clusters.map((cluster) => [labelOf(cluster), typeColour(cluster)]) : []);
-  $("legend").replaceChildren(...[...entries].flatMap(([label, colour]) => [swatch(colour), span("", label)]));
+  const entries = new Map(by === "type" ? clusters.map((cluster) => [shortLabelOf(cluster), typeColour(cluster)]) : []);
+  $("legend").replaceChildren(...[...entries].map(([label, colour]) => span("", swatch(colour), ` ${label}`)));
   return codes.length;
 }
 

@@ -48,6 +48,7 @@ const isDone = (cluster) => Boolean(cluster.name || cluster.artefact);
 const typeOf = (cluster) => cluster.name || (cluster.artefact ? "artefact" : cluster.suggestion);
 const isSuggested = (cluster) => !isDone(cluster) && cluster.suggestion !== UNCLEAR;
 const labelOf = (cluster) => typeOf(cluster) + (isSuggested(cluster) ? " (suggested)" : "");
+const shortLabelOf = (cluster) => typeOf(cluster) + (isSuggested(cluster) ? "?" : "");
 
 // The reader's own names come first.
 function complete(text) {
