@@ -64,6 +64,11 @@ def test_both_formats(tissue, tmp_path, text, expected, as_frame):
     assert types(tissue, rules=pd.read_csv(path, index_col=[0, 1]) if as_frame else path) == expected
 
 
+@pytest.mark.parametrize("text", [SCIMAP, SCYAN], ids=["scimap", "scyan"])
+def test_the_order_of_columns_does_not_count(tissue, text):
+    assert types(tissue, rules=table(text).iloc[:, ::-1].assign(notes="mine")) == types(tissue, rules=table(text))
+
+
 def test_the_shipped_table_works_as_a_users_own(tissue, tmp_path):
     bq.get.rules().to_csv(tmp_path / "saved with its index.csv")
     with pytest.warns(UserWarning, match="not ranked"):
@@ -141,9 +146,11 @@ def test_a_type_without_its_positive_marker_is_not_tried(tissue):
     [
         ("type,CD3,CD4\nT,pos,\nB,neg,postive", "row 2, has 'postive' under 'CD4'"),
         ("type,CD3,CD4\nT,1,\nB,2,1", "has '2' under 'CD3'"),
+        ("type,CD4,CD3\nT,high,1\nB,low,-1", "has 'high' under 'CD4'"),
+        (",,CD3\nall,,pos\nall,,neg", "needs both the name"),
         ("type,CD3\nT,1\nB,", "row 2, needs both"),
         ("a,b,CD3\nall,T,pos\nTT,U,neg", "the parent 'TT'"),
-        ("cluster,name\n0,T cell", "holds no rule"),
+        ("name,colour\nT cell,red", "holds no rule"),
         ("type,GFP\ngreen,1", "No rule is left"),
     ],
 )

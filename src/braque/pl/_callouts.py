@@ -37,7 +37,7 @@ def add_callouts(
         text = ax.text(
             0, 0, labels[name], size=fontsize, color=INK, ha="center", va="center", bbox=box, in_layout=False
         )
-        half = (text.get_window_extent().size + 0.6 * fontsize * ax.figure.dpi / 72) / 2
+        half = (np.array(text.get_window_extent().size) + 0.6 * fontsize * ax.figure.dpi / 72) / 2
         centres = np.clip(pixels[rows], ax.bbox.min + half, ax.bbox.max - half)
         boxes = np.c_[centres - half, centres + half]
         shared = np.minimum(boxes[:, None, 2:], taken[:, 2:]) - np.maximum(boxes[:, None, :2], taken[:, :2])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..messages import listed
 from ..spreadsheet import Table, as_text, text_cells
+from .panel import Spellings, shipped_panel
 
 SHIPPED_RULES = Path(__file__).with_name("rules.csv")
 ROOT = ""
@@ -16,7 +17,8 @@ ROOT = ""
 _WORDS = {"pos": 1.0, "allpos": 1.0, "anypos": 1.0, "neg": -1.0, "allneg": -1.0, "anyneg": -1.0}
 _SIGNS = {"+": 1.0, "-": -1.0}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
-_REMARKS = re.compile(r"(notes?|comments?|remarks?|description|source|reference|colou?r|unnamed: .*)", re.IGNORECASE)
+_REMARKS = re.compile(r"(notes?|comments?|remarks?|description|source|reference|colou?r)", re.IGNORECASE)
+_TYPES = re.compile(r"(cell.?)?(population|type|name)s?", re.IGNORECASE)
 
 
 class Term(NamedTuple):
@@ -37,14 +39,14 @@ class Rule(NamedTuple):
 def parse_rules(source: Table) -> list[Rule]:
     """Read scimap's format (parent, type, then words such as pos) or Scyan's (type, its groups, then -1 to 1)."""
     table, origin = text_cells(source, "rule table")
-    if len(table) > 1 and table.iloc[:, 0].str.isdigit().all() and _REMARKS.fullmatch(table.columns[0]):
-        table = table.iloc[:, 1:]  # A saved index.
     cells = table.map(lambda text: text.lower().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
     levels, filled = cells.map(_level), ~cells.isin(_BLANKS)
-    is_label = filled.any() & levels.isna().all()
-    n_labels = 1 + int(is_label.iloc[1:].cumprod().sum())
-    markers = [name for name in table.columns[n_labels:] if not (is_label[name] and _REMARKS.fullmatch(name))]
-    if levels[markers].isna().all(axis=None):
+    # Columns of words name the types, unless they are headed by a marker: then the words are mistakes.
+    is_text = (filled & levels.isna() & ~cells.map(str.isdigit)).mean().gt(0.5)
+    known = Spellings().match(table.columns, shipped_panel()["name"])
+    labels = [name for name in table if is_text[name] and name not in known and not _REMARKS.fullmatch(name)]
+    markers = [name for name in table if name not in labels and not _REMARKS.fullmatch(name) and "Unnamed" not in name]
+    if not labels or levels[markers].isna().all(axis=None):
         raise ValueError(f"{origin} holds no rule. It needs a row per type, and pos and neg (or 1 and -1) by marker.")
     for (row, marker), wrong in (filled & levels.isna())[markers].stack().items():
         if wrong:
@@ -53,13 +55,18 @@ def parse_rules(source: Table) -> list[Rule]:
                 f"Use {listed(_WORDS)}, a number from -1 to 1, or nothing."
             )
 
-    is_nested = n_labels > 1 and (cells.iloc[:, 0].eq("all").any() or cells[markers].isin(_WORDS.keys()).any(axis=None))
-    names = table.iloc[:, int(is_nested)].map(as_text)
-    parents = _parents(table.iloc[:, 0].map(as_text), names, origin) if is_nested else [ROOT] * len(names)
+    roots = [name for name in labels if cells[name].eq("all").any()]
+    if len(labels) > 1 and (roots or cells[markers].isin(_WORDS.keys()).any(axis=None)):
+        labels.remove(parent_column := (roots or labels)[0])
+        names = table[labels[0]].map(as_text)
+        parents = _parents(table[parent_column].map(as_text), names, origin)
+    else:
+        names = table[next(filter(_TYPES.fullmatch, labels), labels[0])].map(as_text)
+        parents = [ROOT] * len(names)
     rules = []
     for row, parent, name in zip(table.index, parents, names, strict=True):
         terms = _terms(cells.loc[row, markers], levels.loc[row, markers].dropna())
-        if not name or not terms:
+        if name in ("", "all") or not terms:
             raise ValueError(f"{origin}, row {row}, needs both the name of a type and at least one marker.")
         rules.append(Rule(parent, name, terms))
     return rules
@@ -82,9 +89,8 @@ def for_panel(rules: Sequence[Rule], present: Mapping[str, str]) -> list[Rule]:
 
 
 def _level(text: str) -> float:
-    if re.fullmatch(r"[+-]?(0?[.,]\d+|[01]([.,]0*)?)", text):
-        return float(text.replace(",", "."))
-    return (_WORDS | _SIGNS).get(text, float("nan"))
+    number = pd.to_numeric(text.replace(",", "."), errors="coerce")
+    return float(number) if abs(number) <= 1 else (_WORDS | _SIGNS).get(text, float("nan"))
 
 
 def _terms(words: pd.Series, levels: pd.Series) -> tuple[Term, ...]:
