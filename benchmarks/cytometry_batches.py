@@ -64,6 +64,9 @@ def real(ways, n_seeds):
         for way in ways:
             for seed in range(n_seeds):
                 own = corrected(values, batches, way, seed)
+                if not np.isfinite(own).all():
+                    print(f"{way} returned values that are not finite on {name}.\n")
+                    break
                 scaled = ad.AnnData((own - own.mean(axis=0)) / own.std(axis=0))
                 bq.tl.cluster(scaled, method="flowsom", n_clusters=GRID_SIZE**2, grid_size=GRID_SIZE, random_state=seed)
                 shares = pd.crosstab(clusters := scaled.obs["braque"].to_numpy(), batches.to_numpy(), normalize="index")

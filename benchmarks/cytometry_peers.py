@@ -35,7 +35,7 @@ def cycombine(values, batches, seed=0):
 
 
 def mixture_by_bic(column, max_components=15, patience=3):
-    """Return the lowest BIC, searching as braque does: upwards, until `patience` counts in a row have not lowered it."""
+    """Return the lowest BIC, searching upwards as braque does, until `patience` counts in a row are no better."""
     from sklearn.mixture import GaussianMixture
 
     points, bics = column[:, None].astype(np.float64), []

@@ -85,7 +85,8 @@ def test_cumulative_lines_rise_from_0_to_1_in_order(fit):
 def test_shapes_above_the_crossings_are_the_posteriors(gap):
     fit = marker_fit([(0.5, 0, 0.5), (0.2, gap, 0.4), (0.3, 2 * gap, 0.6)], -2, 2 * gap + 2)
     _, x, y = sampled(fit)
-    np.testing.assert_allclose(y.max(axis=1), softmax(fit.mixture.log_densities(x), axis=1).max(axis=1), atol=0.01)
+    posteriors = softmax(fit.mixture.log_densities(x), axis=1)
+    np.testing.assert_allclose(y.max(axis=1), posteriors.max(axis=1), atol=0.01)
 
 
 def test_a_component_that_leads_nowhere_is_dropped_and_the_rest_recomputed():

@@ -9,7 +9,8 @@ from braque._core.batches import correct_new_batch
 
 EVEN = [1, 1, 1, 1, 1]
 # Only the last population has the first marker.
-CENTRES = np.where([[0, 1, 0, 0, 1, 0, 1, 0], [0, 0, 1, 0, 1, 1, 0, 0], [0, 0, 0, 1, 0, 1, 1, 1], [0, 1, 1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0, 0, 1]], 4.0, 0.8)  # fmt: skip
+POSITIVE = ["01001010", "00101100", "00010111", "01110000", "10000001"]
+CENTRES = np.where(np.array([list(row) for row in POSITIVE]) == "1", 4.0, 0.8)
 
 
 def batches_of(*compositions, gain=0.3, n_cells=3000):

@@ -111,3 +111,11 @@ def test_parc_agrees_with_its_package(node):
     model = peer.PARC(node.layers["arcsinh"], num_threads=1)
     model.run_PARC()
     assert agreement(node, model.labels) > 0.85
+
+
+def test_the_embedding_and_the_default_method_work_on_the_features(blobs):
+    del blobs.obsm["X_braque"]
+    bq.pp.gmm_expand(blobs)
+    bq.tl.embed(blobs, use_rep="X_gmm")
+    bq.tl.cluster(blobs)
+    assert bq.metrics.macro_f1(blobs.obs["label"], blobs.obs["braque"]) > 0.9

@@ -1,4 +1,4 @@
-"""Parametric ComBat (Johnson et al. 2007) in many nodes at once, from sums alone.
+"""Parametric ComBat in many nodes at once, from sums alone.
 
 A batch's sums have the shape 3 x nodes x covariate levels x markers: the count, the sum and the sum of squares.
 """

@@ -32,7 +32,7 @@ def density_peaks(
     parents, deltas = nearest_denser(points, density)
     scores = (density - density.min()) / (np.ptp(density) or 1) * deltas
     if n_peaks is None:
-        # The test alone takes ever more cells for peaks as their number grows, and gaps between them shrink.
+        # A point within a bandwidth of a denser one is on its slope, however unusual the gap between them.
         peaks = np.flatnonzero(upper_outliers(deltas, alpha) & upper_outliers(scores, alpha) & (deltas > bandwidth))
     else:
         peaks = np.lexsort((parents != np.arange(len(points)), -scores))[:n_peaks]
@@ -67,7 +67,7 @@ def nearest_denser(points: np.ndarray, density: np.ndarray) -> tuple[np.ndarray,
 
 
 def upper_outliers(values: np.ndarray, alpha: float) -> np.ndarray:
-    """Run the one-sided generalised extreme Studentized deviate test (Rosner 1983)."""
+    """Run the one-sided generalised extreme Studentized deviate test."""
     ordered = np.sort(values)
     n = np.arange(len(values), max(2, int((1 - _MAX_OUTLIER_SHARE) * len(values))), -1)
     means = ordered.cumsum()[n - 1] / n

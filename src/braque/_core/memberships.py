@@ -94,14 +94,14 @@ def _with_one_peak(posteriors: np.ndarray, at_edges: np.ndarray) -> np.ndarray:
     heights[0], heights[-1] = np.eye(n_lines)[[0, -1]]
     for line in range(n_lines):
         start, stop = at_edges[line : line + 2]
-        column, inside = heights[:, line], heights[start + 1 : stop]
-        peak = start + 1 + inside[:, line].argmax()
-        # Where the others stay under both of this line's crossings, they cannot cross it again.
-        ceilings = np.where(np.arange(n_lines) == line, 1, min(column[start], column[stop]))
-        np.minimum(inside, ceilings, out=inside)
+        column = heights[:, line]
+        peak = start + 1 + column[start + 1 : stop].argmax()
         column[peak] = max(column[peak], column[start], column[stop])
-        column[start : peak + 1] = np.maximum.accumulate(column[start : peak + 1])
-        column[peak : stop + 1] = np.maximum.accumulate(column[peak : stop + 1][::-1])[::-1]
+        for side in (heights[start : peak + 1], heights[peak : stop + 1][::-1]):
+            rising = np.maximum.accumulate(side[:, line])
+            # Where the others stay under the height of the crossing, they cannot cross this line again.
+            np.minimum(side, rising[0], out=side)
+            side[:, line] = rising
     for line in range(n_lines):
         start, stop = at_edges[line : line + 2]
         heights[stop:, line] = np.minimum.accumulate(heights[stop:, line])
