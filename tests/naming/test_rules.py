@@ -130,6 +130,14 @@ def test_noise_one_cell_and_unlabelled_cells_get_no_type(make):
     assert adata.obs["cell_type"].isna().equals(adata.obs["braque"].isna())
 
 
+def test_missing_values_and_a_constant_marker(tissue):
+    tissue.X[:10, 0], tissue.X[:, -1] = np.nan, 7
+    with pytest.warns(UserWarning, match="10 of 980 cells have missing values"):
+        bq.tl.rank_markers_effect_size(tissue)
+    with pytest.warns(UserWarning, match="missing values"):
+        assert types(tissue) == [*EXPECTED, "unclear"]
+
+
 @pytest.mark.parametrize("profiles", [{"0": "ch1", "1": "ch2"}, {"0": "CD3"}], ids=["unknown panel", "one cluster"])
 def test_nothing_to_go_by(make, profiles):
     assert set(types(make(profiles, ["ch1", "ch2", *profiles["0"].split()][-2:]))) == {"unclear"}

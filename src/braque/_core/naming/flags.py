@@ -17,7 +17,7 @@ _EXCLUSIVE = (
     ("CD45", "PanCK"),
     ("CD31", "PanCK"),
 )
-_CLEARLY_PRESENT = 0.4
+_PRESENT_LEVEL, _PRESENT_AUROC = 0.4, 0.55
 # In a smaller panel, a real population can well have all markers or none.
 _MIN_MARKERS = 8
 _BRIGHT_AUROC, _BRIGHT_SHARE = 0.65, 0.8
@@ -35,9 +35,10 @@ def flag_clusters(
         for cluster in doubtful.index[doubtful]:
             flags[cluster].append(reason)
 
+    is_present = levels.gt(_PRESENT_LEVEL) & auroc.gt(_PRESENT_AUROC)
     for pair in _EXCLUSIVE:
         if len(both := list(spellings.match(pair, levels.columns).values())) == 2:
-            flag(levels[both].gt(_CLEARLY_PRESENT).all(axis=1), f"{both[0]} with {both[1]}, which exclude each other")
+            flag(is_present[both].all(axis=1), f"{both[0]} with {both[1]}, which exclude each other")
     if auroc.shape[1] >= _MIN_MARKERS:
         flag(auroc.gt(_BRIGHT_AUROC).mean(axis=1) >= _BRIGHT_SHARE, "bright in nearly every marker")
         flag(auroc.lt(_DIM_AUROC).all(axis=1), "dim in every marker")

@@ -31,8 +31,6 @@ def marker_levels(cells: pd.DataFrame) -> pd.DataFrame:
 def _square_root_scale(values: np.ndarray) -> np.ndarray:
     """Compress mildly enough for values that were compressed before, and cap the few that are extreme."""
     floor, top = np.quantile(values, [0.01, 0.99], axis=0)
-    # Where most values are positive, those below 0 are noise around it.
-    floor = np.where((floor < 0) & (np.median(values, axis=0) >= 0), 0, floor)
     span = np.maximum(top - floor, (values.max(axis=0) - floor) / 20)
     return np.sqrt(np.clip((values - floor) / np.where(span > 0, span, 1), 0, 2))
 
