@@ -20,6 +20,7 @@ from braque._core.naming.rules import SHIPPED_RULES, for_panel, markers_in, pars
 from braque._core.naming.suggest import suggest
 
 TABLES = ["codex_spleen_hubmap", "mibi_tnbc_keren", "codex_crc_schuerch"]
+METHODS = ["default", "hdbscan"]
 # Gating is scored on, and PhenoGraph is run on, at most this many cells.
 MAX_CELLS = 25_000
 
@@ -77,7 +78,7 @@ def gated_types(adata, cofactor, gate):
     return [suggest(cell, rules).suggestion for cell in values[markers_in(rules)].apply(levels).to_dict("records")]
 
 
-def named(adata, groupby="braque"):
+def named(adata, groupby):
     bq.tl.rank_markers_effect_size(adata, groupby)
     bq.tl.annotate(adata)
     return adata.obs["cell_type"]
@@ -106,22 +107,27 @@ def phenograph_labels(adata, cofactor):
     return pd.Categorical(np.where(found < 0, "noise", found.astype(str)))
 
 
+def cluster(adata):
+    bq.run(adata)
+    adata.obs["default"] = adata.obs["braque"]
+    bq.tl.cluster(adata, method="hdbscan", key_added="hdbscan")
+    return adata
+
+
 def main(tables):
     scores, comparison = {}, {}
     for name in tables:
         adata = load(name)
         rows = np.sort(np.random.default_rng(0).permutation(adata.n_obs)[:MAX_CELLS])
-        part = adata[rows].copy()
-        bq.run(adata)
-        labels = part.obs["label"]
-        scores[name] = {"clusters named by rules": weighted_f1(labels, named(adata).iloc[rows])}
+        part, labels = adata[rows].copy(), adata.obs["label"].iloc[rows]
+        cluster(adata)
+        scores[name] = {method: weighted_f1(labels, named(adata, method).iloc[rows]) for method in METHODS}
         for gate_name, gate in GATES.items():
-            scores[name][f"cells gated at {gate_name}"] = weighted_f1(labels, gated_types(part, COFACTORS[name], gate))
+            scores[name][f"gated at {gate_name}"] = weighted_f1(labels, gated_types(part, COFACTORS[name], gate))
         if name in TABLES:
-            if part.n_obs < adata.n_obs:
-                bq.run(adata := part)
+            adata = cluster(part) if part.n_obs < adata.n_obs else adata
             adata.obs["PhenoGraph"] = phenograph_labels(adata, COFACTORS[name])
-            comparison |= {(name, method): paper_measures(adata, method) for method in ("braque", "PhenoGraph")}
+            comparison |= {(name, method): paper_measures(adata, method) for method in [*METHODS, "PhenoGraph"]}
     print_table(pd.DataFrame.from_dict(scores, "index").rename_axis("weighted F1"))
     if comparison:
         print_table(pd.DataFrame.from_dict(comparison, "index").rename_axis(["table", "method"]))

@@ -27,10 +27,12 @@ function facts(cluster, button) {
   const chips = (list, kind) => (list.length ? list.map((marker) => button(marker, `chip ${kind}`)) : ["none"]);
   const meanings = tierOf(cluster, 1).map((marker) => markers[marker]).filter((marker) => marker.meaning);
   const shares = cluster.samples.map(([sample, size]) => `${data.samples[sample]} ${percent(size / cluster.size)}`);
+  // A runner-up that no present marker speaks for would only distract.
+  const hasRival = /\+( (?!\(against)|$)/.test(cluster.runnerUpEvidence);
   const rival = cluster.suggestion === UNCLEAR ? "Nearest" : "Runner-up";
   const rows = [
     ["Suggested", [element("b", {}, cluster.suggestion), span("muted", ` ${cluster.evidence}`)]],
-    cluster.runnerUp && [rival, [cluster.runnerUp, span("muted", ` ${cluster.runnerUpEvidence}`)]],
+    hasRival && [rival, [cluster.runnerUp, span("muted", ` ${cluster.runnerUpEvidence}`)]],
     ["Tier 1", chips(tierOf(cluster, 1), "strong")],
     ["Tier 2", chips(tierOf(cluster, 2), "")],
     ["Absent", chips(cluster.absent, "absent")],

@@ -50,7 +50,7 @@ function showList(chosen, onChoose) {
   );
   const rows = [...byFamily.values()].flatMap((members) => {
     const listed = members.filter(isListed).map(clusterRow);
-    return listed.length && byFamily.size > 1 ? [familyRow(members), ...listed] : listed;
+    return listed.length && byFamily.size > 1 ? [members.length > 1 ? familyRow(members) : element("hr"), ...listed] : listed;
   });
   $("list").replaceChildren(...rows);
   $("list").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
