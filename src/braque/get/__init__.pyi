@@ -1,4 +1,4 @@
-from ._markers import markers as markers
 from ._clusters import clusters as clusters
+from ._markers import markers as markers
 from ._panel import panel as panel
 from ._rules import rules as rules

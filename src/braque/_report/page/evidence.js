@@ -97,6 +97,6 @@ function distribution(cluster, marker) {
     context.stroke(path);
   };
   trace(all, "#d3d6dd", "#d3d6dd");
-  trace(own, `${cluster.colour}55`, cluster.colour);
+  trace(own, "#2f5fd044", "#2f5fd0");
   return canvas;
 }

@@ -58,7 +58,7 @@ class CellMap {
     this.cellAt.fill(-1);
     const [, , width, height] = this.view.box;
     const spacing = this.scale * Math.sqrt((width * height || 1) / codes.length);
-    const radius = Math.min(spacing * (this.view.title === "Tissue" ? 0.45 : 0.25), 4.5 * this.ratio);
+    const radius = Math.min(spacing * (this.view.title === "Tissue" ? 0.45 : 0.35), 4.5 * this.ratio);
     for (const { cells, colours, standOut } of this.layers) {
       const least = standOut ? this.ratio * Math.min(2, 45 / Math.sqrt(cells.length)) : 0;
       this.stamp(pixels, cells, colours, Math.max(radius, least));
