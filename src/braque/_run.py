@@ -1,13 +1,115 @@
 """`braque.run`."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, get_args
+
 from anndata import AnnData
 
 from . import pp, tl
+from ._adata.labels import groups_of
+from ._adata.scratch import undone_on_failure
+from ._adata.selection import Markers, Mask
+from ._core.messages import require_choice
+from ._core.progress import progress_bar
+from .pp._arcsinh import Cofactor
+from .tl._cluster import Method
+
+Workflow = Literal["shrinkage", "arcsinh", "expanded"]
 
 
-def run(adata: AnnData, *, random_state: int = 0) -> None:
-    """Shrink, embed, cluster and rank markers."""
-    pp.lognormal_shrinkage(adata)
-    tl.embed(adata, random_state=random_state)
-    tl.cluster(adata, random_state=random_state)
-    tl.rank_markers_effect_size(adata)
+def run(
+    adata: AnnData,
+    *,
+    workflow: Workflow = "shrinkage",
+    method: Method = "braque",
+    layer: str | None = None,
+    markers: Markers = None,
+    mask_obs: Mask = None,
+    sample_key: str | None = None,
+    batch_key: str | None = None,
+    cofactor: Cofactor = "auto",
+    n_clusters: int | None = None,
+    random_state: int = 0,
+    progress: bool | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Go from raw intensities to a map, clusters and ranked markers.
+
+    By default this is :func:`braque.pp.lognormal_shrinkage`, :func:`braque.tl.embed`, :func:`braque.tl.cluster` and
+    :func:`braque.tl.rank_markers_effect_size`. If any step fails, `adata` is left as it was.
+
+    Parameters
+    ----------
+    adata
+        Cells x markers.
+    workflow
+        What is embedded: the shrunk markers; the markers after :func:`braque.pp.arcsinh`; or their memberships, from
+        :func:`braque.pp.gmm_expand`.
+    method
+        The method of :func:`braque.tl.cluster`. `"flowsom"` and `"parc"` cluster what is embedded.
+    layer
+        The layer that holds the intensities, in place of `X`. Markers are ranked on these, uncorrected.
+    markers
+        The markers to use. By default `var["is_marker"]` if present, else all.
+    mask_obs
+        The cells to use: booleans, or the name of such a column of `obs`.
+    sample_key
+        The column that names each cell's image or file; by default `"sample"` if present.
+    batch_key
+        A column of batches to correct between, with :func:`braque.pp.correct_batches`, before everything else.
+    cofactor
+        The cofactor of :func:`braque.pp.arcsinh`, where the workflow or `batch_key` needs one.
+    n_clusters
+        How many clusters to make; by default up to 100.
+    random_state
+        The seed.
+    progress
+        Show a progress bar. By default one appears after two seconds.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets what its steps set: by default `layers["lns"]`, `obsm["X_braque"]`,
+    `obs["braque"]`, `obs["braque_family"]`, `obs["braque_confidence"]` and `uns["rank_markers"]`.
+    """
+    require_choice("workflow", workflow, get_args(Workflow))
+    require_choice("method", method, get_args(Method))
+    for column in filter(None, (sample_key, batch_key)):
+        groups_of(adata, column)
+    steps: dict[str, Callable[[AnnData], object]] = {}
+    # What the next step reads. Only the first needs the choice of markers and cells: the others follow it.
+    reads: dict[str, Any] = {"layer": layer or "X", "markers": markers, "mask_obs": mask_obs}
+
+    if workflow != "shrinkage" or batch_key is not None:
+        steps["Compressing"] = partial(pp.arcsinh, cofactor=cofactor, **reads)
+        reads = {"layer": "arcsinh"}
+    elif not isinstance(cofactor, str):
+        raise ValueError("The shrinkage workflow takes no cofactor, unless it corrects batches.")
+    if batch_key is not None:
+        steps["Correcting batches"] = partial(pp.correct_batches, batch_key=batch_key, random_state=random_state)
+        reads = {"layer": "corrected"}
+    if workflow == "shrinkage":
+        if batch_key is not None:
+            steps["Restoring units"] = pp.sinh
+            reads = {"layer": "corrected_linear"}
+        steps["Shrinking"] = partial(pp.lognormal_shrinkage, sample_key=sample_key, **reads)
+        reads = {"layer": "lns"}
+    elif workflow == "expanded":
+        steps["Expanding"] = partial(pp.gmm_expand, sample_key=sample_key, **reads)
+        reads = {"use_rep": "X_gmm"}
+    steps["Embedding"] = partial(tl.embed, random_state=random_state, **reads)
+    reads = reads if method in ("flowsom", "parc") else {}
+    steps["Clustering"] = partial(tl.cluster, method=method, n_clusters=n_clusters, random_state=random_state, **reads)
+    steps["Ranking markers"] = partial(tl.rank_markers_effect_size, layer=layer)
+
+    adata = adata.to_memory(copy=True) if copy else adata
+    with undone_on_failure(adata), progress_bar(len(steps), "Starting", progress) as bar:
+        for name, step in steps.items():
+            bar.set_description_str(name, refresh=False)
+            bar.update(0)
+            step(adata)
+            bar.n += 1
+        bar.set_description_str("Done", refresh=False)
+    return adata if copy else None

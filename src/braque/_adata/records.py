@@ -4,6 +4,7 @@ Each step leaves a record in `uns`: its format version, its parameters, what it 
 Places are written as `"X"`, `"layers/lns"`, `"obsm/X_braque"` or `"obs/braque"`.
 """
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,15 +32,24 @@ def store(
 ) -> AnnData | None:
     """Write `outputs` to their places and the record to `uns[key]`, replacing all that the last record there wrote.
 
+    Records that say that they `describe` the last one go too.
     Call it last, so that a step that fails changes nothing. Returns what the public function should.
     """
     outputs = outputs or {}
+    stamps = {
+        "stamp": _stamp(outputs),
+        "source_stamp": (record_of(adata, fields.get("source", "")) or {}).get("stamp", ""),
+    }
     if copy:
         adata = adata.to_memory(copy=True)
     if is_record(earlier := adata.uns.get(key)):
         for place in map(str, earlier["outputs"]):
             if place not in outputs and record_of(adata, place) is earlier:
                 _remove(adata, place)
+        for name, other in list(adata.uns.items()):
+            if is_record(other) and other.get("describes") == key:
+                for place in [*other["outputs"], f"uns/{name}"]:
+                    _remove(adata, place)
     for place, value in outputs.items():
         slot, name = place.split("/", 1)
         getattr(adata, slot)[name] = value
@@ -50,6 +60,7 @@ def store(
         "step": step,
         "params": {name: value for name, value in params.items() if value is not None},
         "outputs": text_array(list(outputs)),
+        **stamps,
         **fields,
     }
     log.info("%s wrote %s", step, ", ".join(map(describe, [*outputs, f"uns/{key}"])))
@@ -73,6 +84,15 @@ def record_of(adata: AnnData, place: str) -> Record | None:
     """Return the record of the step that wrote `place`, if braque wrote it."""
     found = (record for record in adata.uns.values() if is_record(record) and place in list(record["outputs"]))
     return next(map(_readable, found), None)
+
+
+def lineage(adata: AnnData, place: str) -> list[Record]:
+    """Return the records of the steps that led to `place`, the last first."""
+    records: list[Record] = []
+    while (record := record_of(adata, place)) and "source" in record and not any(record is seen for seen in records):
+        records.append(record)
+        place = str(record["source"])
+    return records
 
 
 def claim(adata: AnnData, key_added: str | None, default: str, *places: str) -> str:
@@ -109,6 +129,12 @@ def _readable(record: Record) -> Record:
             f"to {FORMAT_VERSION}. Upgrade braque."
         )
     return record
+
+
+def _stamp(outputs: Mapping[str, Any]) -> str:
+    """Digest some rows of the matrices written, so that a later step can tell if its input was since made anew."""
+    matrices = (value for value in outputs.values() if isinstance(value, np.ndarray) and value.ndim == 2)
+    return hashlib.sha256(b"".join(matrix[:: 1 + len(matrix) // 997].tobytes() for matrix in matrices)).hexdigest()[:16]
 
 
 def _remove(adata: AnnData, place: str) -> None:

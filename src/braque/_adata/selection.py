@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,13 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.messages import listed, log, require_known
-from .records import describe, record_of, text_array
+from .records import describe, lineage, record_of, text_array
 
 MAX_FEATURES = 5000
 _MAX_MISSING_SHARE = 0.2
 
-Markers = Sequence[str] | str | None
-Mask = np.ndarray | pd.Series | str | None
+Markers: TypeAlias = Sequence[str] | str | None
+Mask: TypeAlias = np.ndarray | pd.Series | str | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def select(
     adata: AnnData,
     place: str,
     *,
-    markers: Markers = None,
+    markers: Markers: TypeAlias = None,
     mask_obs: Mask = None,
     keep_incomplete: bool = False,
     keep_constant: bool = False,
@@ -104,12 +104,10 @@ def select(
 
 def markers_behind(adata: AnnData, selection: Selection) -> list[str]:
     """Name the markers that a selection came from, through any embeddings. Empty if braque did not make those."""
-    place, markers = selection.place, selection.markers
-    while place.startswith("obsm/"):
-        if (record := record_of(adata, place)) is None or record["source"] == place:
-            return []
-        place, markers = record["source"], list(record["markers"])
-    return markers
+    if not selection.place.startswith("obsm/"):
+        return selection.markers
+    on_markers = (record for record in lineage(adata, selection.place) if not record["source"].startswith("obsm/"))
+    return list(next(on_markers, {}).get("markers", []))
 
 
 def matrix_at(adata: AnnData, place: str) -> Any:
@@ -132,9 +130,8 @@ def cell_mask(adata: AnnData, mask_obs: Mask) -> np.ndarray:
         return np.ones(adata.n_obs, bool)
     if isinstance(mask_obs, str):
         mask_obs = obs_column(adata, mask_obs)
-    if isinstance(mask_obs, pd.Series) and not mask_obs.index.equals(adata.obs_names):
-        if mask_obs.index.sort_values().equals(adata.obs_names.sort_values()):
-            mask_obs = mask_obs.loc[adata.obs_names]
+    if isinstance(mask_obs, pd.Series) and _is_reordering(mask_obs.index, adata.obs_names):
+        mask_obs = mask_obs.loc[adata.obs_names]
     mask = np.array(mask_obs)
     if mask.dtype != bool or mask.shape != (adata.n_obs,):
         raise ValueError(
@@ -155,6 +152,10 @@ def is_marker(adata: AnnData) -> np.ndarray:
     if flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
         raise ValueError("var['is_marker'] must be True or False for every marker.")
     return flags.astype(bool)
+
+
+def _is_reordering(index: pd.Index, names: pd.Index) -> bool:
+    return not index.equals(names) and index.sort_values().equals(names.sort_values())
 
 
 def _column_names(adata: AnnData, place: str, markers: Markers) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .landmarks import equal_rows, sample_landmarks
 from .neighbors import nearest_neighbors
+from .progress import explaining_compilation
 from .threads import kernel, map_blocks, serial_blas
 
 N_LANDMARKS = 15_000
@@ -39,7 +40,8 @@ def embed_points(
     landmarks = points[np.sort(rows[equal_rows(points[rows])[0]])]
     if len(landmarks) < MIN_LANDMARKS:
         raise ValueError(f"An embedding needs at least {MIN_LANDMARKS} cells that differ, not {len(landmarks)}.")
-    laid_out = _lay_out(landmarks, n_neighbors, min_dist, n_epochs, init, random_state)
+    with explaining_compilation():
+        laid_out = _lay_out(landmarks, n_neighbors, min_dist, n_epochs, init, random_state)
     positions = place(points, landmarks, laid_out) if len(landmarks) < len(points) else laid_out.copy()
     return Embedding(positions, landmarks, laid_out)
 

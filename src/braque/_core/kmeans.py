@@ -42,21 +42,6 @@ def kmeans(points: np.ndarray, centres: np.ndarray, n_rounds: int = 8) -> np.nda
     return centres
 
 
-def spread_sample(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw distinct points, each with a chance that grows as its squared distance from those drawn before."""
-    chosen = rng.integers(len(points), size=1)
-    distances = squared_norms(points - points[chosen]).astype(np.float64)
-    while len(chosen) < size and distances.any():
-        # Batches that grow by a quarter spread nearly as well as single draws, at the speed of matrix products.
-        batch = min(size - len(chosen), 1 + len(chosen) // 4)
-        new = np.unique(rng.choice(len(points), batch, p=distances / distances.sum()))
-        nearest = new[nearest_centres(points, points[new])]
-        distances = np.minimum(distances, squared_distances(points, points, nearest)[:, 0])
-        distances[new] = 0
-        chosen = np.r_[chosen, new]
-    return chosen
-
-
 def squared_norms(points: np.ndarray) -> np.ndarray:
     """Return each row's squared length."""
     return np.einsum("ij,ij->i", points, points)
@@ -78,6 +63,14 @@ def group_sums(
     sums = np.zeros((n_groups, points.shape[1]))
     _add_rows(points, np.ascontiguousarray(labels, dtype=np.int32), weights, sums)
     return sums, np.bincount(labels, weights, n_groups)
+
+
+def positions_by_value(labels: np.ndarray, n_groups: int = 0) -> list[np.ndarray]:
+    """Return the positions of each label from 0 up."""
+    sizes = np.bincount(labels, minlength=n_groups)
+    # numpy sorts integers of up to 16 bits in linear time.
+    order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return np.split(order, np.cumsum(sizes)[:-1])
 
 
 @kernel

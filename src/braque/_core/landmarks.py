@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .kmeans import kmeans, nearest_centres, spread_sample, squared_distances
+from .kmeans import kmeans, nearest_centres, squared_distances
 
-_N_REGIONS = 200
+_N_REGIONS = 100
 _PILOT_CELLS = 10_000
 _OUTLYING_SHARE = 0.005
 
@@ -18,12 +18,8 @@ def sample_landmarks(points: np.ndarray, size: int, rng: np.random.Generator) ->
     n_cells = len(points)
     if size >= n_cells:
         return np.arange(n_cells), np.ones(n_cells)
-    pilot = points[rng.choice(n_cells, min(n_cells, _PILOT_CELLS), replace=False)]
-    centres = kmeans(pilot, pilot[spread_sample(pilot, min(_N_REGIONS, 1 + len(pilot) // 50), rng)], n_rounds=4)
-    regions = nearest_centres(points, centres)
-    distances = squared_distances(points, centres, regions)[:, 0]
-
-    by_region = 1 / np.bincount(regions[:, 0])[regions[:, 0]]
+    regions, distances = nearest_regions(points, rng)
+    by_region = 1 / np.bincount(regions)[regions]
     ranks = np.empty(n_cells)
     ranks[np.argsort(-distances, kind="stable")] = np.arange(n_cells)
     by_distance = (ranks + _OUTLYING_SHARE * n_cells) ** -2
@@ -34,6 +30,17 @@ def sample_landmarks(points: np.ndarray, size: int, rng: np.random.Generator) ->
     order = np.argpartition(-priorities, size)
     rows = np.sort(order[:size])
     return rows, np.maximum(1, priorities[order[size]] / shares[rows])
+
+
+def nearest_regions(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return each point's k-means region, and its squared distance from that region's centre."""
+    pilot = points[rng.choice(len(points), min(len(points), _PILOT_CELLS), replace=False)]
+    centres = kmeans(pilot, pilot[: min(_N_REGIONS, 1 + len(pilot) // 100)], n_rounds=4)
+    # With a centre of its own, a very rare population would no longer stand out.
+    sizes = np.bincount(nearest_centres(pilot, centres)[:, 0], minlength=len(centres))
+    centres = centres[sizes >= sizes.mean() / 5]
+    regions = nearest_centres(points, centres)
+    return regions[:, 0], squared_distances(points, centres, regions)[:, 0]
 
 
 def equal_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

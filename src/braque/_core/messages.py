@@ -39,3 +39,9 @@ def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
     """Raise a ValueError unless a parameter is one of its choices."""
     if value not in (allowed := list(choices)):
         raise ValueError(f"{name} must be one of {listed(allowed)}, not {value!r}.")
+
+
+def error_text(error: BaseException) -> str:
+    """Put an error's message on one line, without the quotes that a KeyError adds."""
+    message = error.args[0] if isinstance(error, KeyError) and error.args else error
+    return " ".join(str(message).split()) or type(error).__name__

@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from .kmeans import best_scores, keep_best, kmeans, nearest_centres, squared_distances, squared_norms
+from .kmeans import (
+    best_scores,
+    keep_best,
+    kmeans,
+    nearest_centres,
+    positions_by_value,
+    squared_distances,
+    squared_norms,
+)
 from .threads import map_blocks
 
 _EXACT_UP_TO = 3000
@@ -43,7 +51,7 @@ def _search_lists(
     training = reference[np.random.default_rng(0).permutation(len(reference))[: 64 * n_lists]]
     # A uniform start keeps the lists alike in length; k-means++ would spend them on outliers.
     centres = kmeans(training, training[:n_lists])
-    members = _positions_by_value(nearest_centres(reference, centres)[:, 0], len(centres))
+    members = positions_by_value(nearest_centres(reference, centres)[:, 0], len(centres))
     lists = [(rows.astype(np.int32), reference[rows].T.copy(), offsets[rows]) for rows in members]
     n_probes = min(n_probes, len(centres))
     probes = best_scores(queries, centres, -squared_norms(centres) / 2 - centres @ origin, n_probes)[0]
@@ -57,7 +65,7 @@ def _search_lists(
         scores = np.full((len(points), k), -np.inf, np.float32)
         # With the nearest list done first, few later candidates displace anything.
         for ranks in (wanted[:, :1], wanted[:, 1:]):
-            asking = _positions_by_value(ranks.ravel(), len(lists))
+            asking = positions_by_value(ranks.ravel(), len(lists))
             for positions, (candidates, columns, list_offsets) in zip(asking, lists, strict=True):
                 if len(positions):
                     rows = positions // ranks.shape[1]
@@ -69,8 +77,3 @@ def _search_lists(
 
     map_blocks(search, len(queries))
     return found
-
-
-def _positions_by_value(values: np.ndarray, n_values: int) -> list[np.ndarray]:
-    order = np.argsort(values.astype(np.int16), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(values, minlength=n_values))[:-1])

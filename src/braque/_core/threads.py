@@ -3,8 +3,9 @@
 Work is cut into pieces of a fixed size, and each piece runs on one thread with a single-threaded BLAS.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -30,6 +31,18 @@ def _controller() -> ThreadpoolController:
 def serial_blas() -> Any:
     """Return a context in which matrix products use one thread, and so always round alike."""
     return _controller().limit(limits=1, user_api="blas")
+
+
+@contextmanager
+def limit_threads(n_threads: int) -> Iterator[None]:
+    """Use at most this many threads, in braque, umap-learn and BLAS."""
+    before = numba.get_num_threads()
+    numba.set_num_threads(min(n_threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    try:
+        with _controller().limit(limits=n_threads, user_api="blas"):
+            yield
+    finally:
+        numba.set_num_threads(before)
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

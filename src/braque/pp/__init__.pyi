@@ -2,3 +2,4 @@ from ._arcsinh import arcsinh as arcsinh
 from ._correct_batches import correct_batches as correct_batches
 from ._gmm_expand import gmm_expand as gmm_expand
 from ._lognormal_shrinkage import lognormal_shrinkage as lognormal_shrinkage
+from ._sinh import sinh as sinh

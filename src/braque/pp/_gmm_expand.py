@@ -5,15 +5,14 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
+from .._adata.cofactors import cofactors_behind
 from .._adata.expansion import STEP, expansion_tables, stored_fits
-from .._adata.labels import samples_of
-from .._adata.records import claim, describe, load, record_of, store, text_array
-from .._adata.selection import Markers, Mask, Selection, select
+from .._adata.marker_fits import fit_each_marker
+from .._adata.records import claim, describe, load, store, text_array
+from .._adata.selection import Markers, Mask, select
 from .._adata.transformed import transformed_place
-from .._core.memberships import ENCODINGS, MarkerFit, expand, fit_marker, membership_lines
+from .._core.memberships import ENCODINGS, expand, fit_marker, membership_lines
 from .._core.messages import listed, log, require_between, require_choice
-from .._core.threads import map_threads
-from ._lognormal_shrinkage import _count_saturated, _flat_in_samples
 
 
 def gmm_expand(
@@ -81,7 +80,7 @@ def gmm_expand(
     if reference is None:
         params = {"encoding": encoding or "memberships", "max_components": max_components, "min_sigma": min_sigma}
         chosen = select(adata, place, markers=markers, mask_obs=mask_obs)
-        fits = _fit(adata, chosen, sample_key, max_components, min_sigma)
+        fits = fit_each_marker(adata, chosen, sample_key, lambda own: fit_marker(own, max_components, min_sigma))[0]
         values = chosen.values
     else:
         if markers is not None:
@@ -110,35 +109,11 @@ def gmm_expand(
     )
 
 
-def _fit(
-    adata: AnnData, chosen: Selection, sample_key: str | None, max_components: int, min_sigma: float
-) -> dict[str, MarkerFit]:
-    samples = samples_of(adata, sample_key)[chosen.cells]
-    flat = _flat_in_samples(chosen, samples)
-
-    def fit(column: int) -> tuple[MarkerFit, int]:
-        values = chosen.values[:, column]
-        ordered = np.sort(values[~flat[samples.codes, column]] if flat[:, column].any() else values)
-        return fit_marker(ordered, max_components, min_sigma), _count_saturated(ordered)
-
-    found = dict(zip(chosen.markers, map_threads(fit, range(len(chosen.markers))), strict=True))
-    if saturated := [f"{marker}: {n_cells:,}" for marker, (_, n_cells) in found.items() if n_cells]:
-        log.warning("Saturated cells, by marker: %s", ", ".join(saturated))
-    return {marker: own for marker, (own, _) in found.items()}
-
-
 def _require_same_scale(adata: AnnData, place: str, reference: AnnData, source: str, markers: list[str]) -> None:
     """Refuse values that went through another arcsinh than the reference's, as automatic cofactors make likely."""
-    own, theirs = _cofactors(adata, place), _cofactors(reference, source)
+    own, theirs = cofactors_behind(adata, place), cofactors_behind(reference, source)
     if differing := [marker for marker in markers if theirs and own.get(marker) != theirs.get(marker)]:
         raise ValueError(
             f"{describe(place)} is not on the reference's scale in {listed(differing)}. Run braque.pp.arcsinh with the "
             "cofactors in the reference's uns['arcsinh']."
         )
-
-
-def _cofactors(adata: AnnData, place: str) -> dict[str, float]:
-    """Follow a layer back to the arcsinh that it came from, if any."""
-    while (record := record_of(adata, place)) and "cofactors" not in record and record["source"] != place:
-        place = record["source"]
-    return dict(zip(record["markers"], record.get("cofactors", ()), strict=False)) if record else {}

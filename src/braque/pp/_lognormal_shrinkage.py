@@ -1,21 +1,19 @@
 """`pp.lognormal_shrinkage`."""
 
 import warnings
+from functools import partial
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._adata.labels import samples_of
+from .._adata.marker_fits import fit_each_marker
 from .._adata.records import claim, store
-from .._adata.selection import Markers, Mask, Selection, place_of, select
+from .._adata.selection import Markers, Mask, place_of, select
 from .._adata.shrinkage import shrinkage_tables
 from .._core.messages import listed, log, require_between
-from .._core.shrinkage import Shrinkage, fit_shrinkage, shrink
-from .._core.threads import map_threads
+from .._core.shrinkage import fit_shrinkage, shrink
 
-# In a smaller sample, a sparse marker is often constant by chance.
-_MIN_SAMPLE_CELLS = 50
 _MAX_SHARE_AT_CAP = 0.05
 
 
@@ -79,62 +77,25 @@ def lognormal_shrinkage(
     require_between("max_iter", max_iter, 1)
     key = claim(adata, key_added, "lns", "layers/{}")
     chosen = select(adata, place_of(layer), markers=markers, mask_obs=mask_obs, keep_incomplete=True)
-    samples = samples_of(adata, sample_key)[chosen.cells]
-    flat = _flat_in_samples(chosen, samples)
-
-    def fit_marker(column: int) -> tuple[Shrinkage, dict[str, float]]:
-        values = chosen.values[:, column]
-        ordered = np.sort(values[~flat[samples.codes, column]] if flat[:, column].any() else values)
-        ordered = ordered[: np.searchsorted(ordered, np.float32(np.inf))]
-        fit, n_iter, converged = fit_shrinkage(
-            ordered, max_components=max_components, gamma=gamma, tol=tol, max_iter=max_iter
-        )
-        return fit, {"n_iter": n_iter, "converged": converged, "n_saturated": _count_saturated(ordered)}
-
-    fits, notes = zip(*map_threads(fit_marker, range(len(chosen.markers))), strict=True)
-    tables = shrinkage_tables(dict(zip(chosen.markers, fits, strict=True)))
-    tables["fits"] = tables["fits"].join(pd.DataFrame(notes))
+    params: dict[str, Any] = {"max_components": max_components, "gamma": gamma, "tol": tol, "max_iter": max_iter}
+    found, n_saturated = fit_each_marker(adata, chosen, sample_key, partial(fit_shrinkage, **params))
+    fits, n_iter, converged = zip(*found.values(), strict=True)
+    tables = shrinkage_tables(dict(zip(found, fits, strict=True)))
+    tables["fits"] = tables["fits"].assign(n_iter=n_iter, converged=converged, n_saturated=n_saturated)
     cap_too_low = _report(tables["fits"].set_index("marker"), max_components)
     return store(
         adata,
         key,
         step="pp.lognormal_shrinkage",
-        params={"max_components": max_components, "gamma": gamma, "tol": tol, "max_iter": max_iter},
+        params={**params, "sample_key": sample_key},
         fields={**chosen.fields, **tables, "cap_too_low": cap_too_low},
         outputs={f"layers/{key}": chosen.as_layer(adata, shrink(chosen.values, fits))},
         copy=copy,
     )
 
 
-def _flat_in_samples(chosen: Selection, samples: pd.Categorical) -> np.ndarray:
-    """Tell, as samples x markers, where a marker is constant though it varies in another sample."""
-    flat = np.zeros((len(samples.categories), len(chosen.markers)), bool)
-    if len(flat) > 1:
-        varies = np.zeros(len(chosen.markers), bool)
-        for sample, rows in pd.Series(samples.codes).groupby(samples.codes).indices.items():
-            values = chosen.values[rows]
-            constant = ~(np.fmin.reduce(values) < np.fmax.reduce(values))
-            flat[sample] = constant & (len(rows) >= _MIN_SAMPLE_CELLS)
-            varies |= ~constant
-        flat &= varies
-    if flat.any():
-        where = zip(chosen.markers, flat.T, strict=True)
-        named = (f"{marker} in {listed(samples.categories[there], 3)}" for marker, there in where if there.any())
-        log.warning("Left out of the fit where constant: %s", "; ".join(named))
-    return flat
-
-
-def _count_saturated(ordered: np.ndarray) -> int:
-    """Count the cells at the maximum, if they are a pile: many, and far more than at the level below."""
-    top = np.searchsorted(ordered, ordered[-1])
-    at_top, below = len(ordered) - top, top - np.searchsorted(ordered, ordered[top - 1])
-    return int(at_top) if at_top >= max(10, len(ordered) / 1000, 5 * below) else 0
-
-
 def _report(fits: pd.DataFrame, max_components: int) -> bool:
     """Say what the user should know of the fits, and return whether the cap on components is too low."""
-    if len(saturated := fits["n_saturated"][fits["n_saturated"] > 0]):
-        log.warning("Saturated cells, by marker: %s", ", ".join(f"{name}: {n:,}" for name, n in saturated.items()))
     if not fits["converged"].all():
         warnings.warn(f"Not converged: {listed(fits.index[~fits['converged']])}. Raise max_iter.", stacklevel=3)
     at_cap = fits["n_components"] >= max_components

@@ -1,7 +1,5 @@
 """`tl.cluster`."""
 
-import inspect
-from importlib import import_module
 from typing import Any, Literal, get_args
 
 from anndata import AnnData
@@ -10,15 +8,17 @@ from .._adata.labels import as_labels, fingerprint
 from .._adata.records import claim, store, text_array
 from .._adata.selection import Markers, Mask, markers_behind
 from .._core.messages import listed, require_between, require_choice
-from ._methods import Request
+from ._methods import Request, method_named, options_of
 
 Method = Literal["braque", "hdbscan", "flowsom", "parc", "clusterx"]
+
+_MAX_CLUSTERS = 2000
 
 
 def cluster(
     adata: AnnData,
     *,
-    method: Method = "hdbscan",
+    method: Method = "braque",
     layer: str | None = None,
     use_rep: str | None = None,
     markers: Markers = None,
@@ -36,8 +36,11 @@ def cluster(
     adata
         Cells x markers.
     method
-        `"hdbscan"` is the clustering of the BRAQUE paper, on the embedding. It labels cells outside any dense region
-        `"noise"`.
+        `"braque"` starts from the embedding's density peaks and settles borders in the values that the embedding came
+        from, before shrinkage. Every cell gets a cluster. `"hdbscan"` is the clustering of the BRAQUE paper, on the
+        embedding; it calls cells outside any dense region `"noise"`. `"flowsom"` and `"parc"` read
+        `layers["corrected"]`, else `layers["arcsinh"]`, else `X`. `"clusterx"` finds density peaks on the embedding,
+        and first embeds any input with over two columns.
     layer
         The layer to read, in place of the method's default. `"X"` reads `adata.X`.
     use_rep
@@ -47,7 +50,8 @@ def cluster(
     mask_obs
         The cells to use: booleans, or the name of such a column of `obs`.
     n_clusters
-        How many clusters to make, for methods that can be told.
+        How many clusters to make. By default `"braque"` makes up to 100 and `"flowsom"` 20. `"hdbscan"` and `"parc"`
+        cannot be told.
     random_state
         The seed.
     key_added
@@ -57,9 +61,18 @@ def cluster(
     **options
         The method's own settings.
 
+        `"braque"`
+            `basis` (`"X_braque"`), the embedding to start from.
         `"hdbscan"`
             `min_cluster_size` (0.005% of the cells, and at least 10), `epsilon` (0.1) and `second_pass` (False), which
             splits the biggest cluster into its density peaks.
+        `"flowsom"`
+            `grid_size` (10; larger for over 80 clusters).
+        `"parc"`
+            `n_neighbors` (30), `resolution` (1.0) and `min_cluster_size` (10).
+        `"clusterx"`
+            `neighbor_share` (0.015), which sets the bandwidth, and `alpha` (0.001) of the test for peaks, which
+            `n_clusters` replaces.
 
     Returns
     -------
@@ -67,19 +80,23 @@ def cluster(
 
     `obs["braque"]`
         The clusters `"0"`, `"1"`, ..., from the biggest down.
+    `obs["braque_family"]`, `obs["braque_confidence"]`
+        With the default method: a coarse cut of the clusters' tree, and the posterior of each cell's cluster.
     `uns["braque"]`, `uns["braque_colors"]`
-        The parameters, and a colour for each cluster.
+        The parameters, and a colour for each cluster. The default method adds its `model`, and the tree as scipy's
+        `linkage`.
     """
     require_choice("method", method, get_args(Method))
     if n_clusters is not None:
-        require_between("n_clusters", n_clusters, 1)
-    run_method = import_module(f"._methods.{method}", __package__).cluster
-    known = list(inspect.signature(run_method).parameters)[1:]
+        require_between("n_clusters", n_clusters, 1, _MAX_CLUSTERS)
+    known = options_of(method)
     if unknown := options.keys() - known:
         raise ValueError(f"method={method!r} has no option {listed(sorted(unknown))}. It has: {listed(known)}.")
     key = claim(adata, key_added, "braque", "obs/{}")
 
-    result = run_method(Request(adata, layer, use_rep, markers, mask_obs, n_clusters, random_state), **options)
+    result = method_named(method)(
+        Request(adata, layer, use_rep, markers, mask_obs, n_clusters, random_state), **options
+    )
     claim(adata, key_added, "braque", *(f"obs/{{}}_{suffix}" for suffix in result.columns))
     labels = as_labels(result.labels, result.selection)
     return store(

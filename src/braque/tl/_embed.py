@@ -87,4 +87,6 @@ def embed(
     }
     embedding = embed_points(chosen.values, **params)._asdict()
     outputs = {f"obsm/{key}": chosen.for_all_cells(embedding.pop("positions"))}
-    return store(adata, key, step="tl.embed", params=params, fields=chosen.fields | embedding, outputs=outputs, copy=copy)
+    return store(
+        adata, key, step="tl.embed", params=params, fields=chosen.fields | embedding, outputs=outputs, copy=copy
+    )

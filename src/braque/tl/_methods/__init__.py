@@ -1,6 +1,9 @@
 """The methods of `tl.cluster`. Each module has a function `cluster(request, **options)` that changes nothing."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -44,3 +47,13 @@ class Clustering:
     """More entries for the record."""
     columns: dict[str, Any] = field(default_factory=dict)
     """More columns for `obs`, by the suffix that follows the key."""
+
+
+def method_named(method: str) -> Callable[..., Clustering]:
+    """Import a method, and with it only the libraries that it needs."""
+    return import_module(f".{method}", __package__).cluster
+
+
+def options_of(method: str) -> list[str]:
+    """Return the names of a method's own settings."""
+    return list(inspect.signature(method_named(method)).parameters)[1:]

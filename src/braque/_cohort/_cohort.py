@@ -1,0 +1,187 @@
+"""`braque.cohort`."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numba
+import pandas as pd
+from anndata import AnnData
+
+from .. import io, tl
+from .._core.messages import listed, log, require_between
+from .._core.naming.names import Names
+from .._core.naming.panel import Spellings, parse_panel
+from .._core.naming.rules import parse_rules
+from .._core.progress import quietly
+from .._core.spreadsheet import Table, write_csv
+from .._report import report
+from .._results import refuse_overwriting, write_h5ad
+from .._run import Workflow
+from ._ledger import Ledger, digest
+from ._pooled import add_up, common_panel, fitted_sample, write_model
+from ._slides import Slide, label_slide, sample_slide
+from ._workers import connect, for_each_slide
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+COHORT_FILES = ("cohort.h5ad", "cluster_markers.csv", "slide_clusters.csv", "report.html")
+_MIN_CELLS_PER_SLIDE = 500
+_USUAL_NOVEL_SHARE = 0.1
+
+
+def cohort(
+    paths: Iterable[str | Path],
+    out: str | Path,
+    *,
+    scheduler: "str | Client | None" = None,
+    n_workers: int | None = None,
+    sample_size: int = 300_000,
+    workflow: Workflow = "shrinkage",
+    batch_key: str | None = None,
+    cofactor: float | str = "auto",
+    n_clusters: int | None = None,
+    panel: Table | None = None,
+    rules: Table | None = None,
+    names: Names | None = None,
+    read_options: Mapping[str, Any] | None = None,
+    random_state: int = 0,
+    force: bool = False,
+    progress: bool | None = None,
+) -> AnnData:
+    """Cluster many slides with one model, so that a cluster means the same on each.
+
+    Workers read the slides and sample them, :func:`braque.run` fits the pooled sample, and workers apply it with
+    :func:`braque.tl.transfer`. No process holds the whole cohort. Calling it again resumes, and redoes only the work
+    whose input or settings changed.
+
+    Parameters
+    ----------
+    paths
+        The slides, in any format of :func:`braque.io.read`. Workers must be able to reach them, and `out`.
+    out
+        The folder to write to.
+    scheduler
+        A Dask scheduler's address, or a client. By default workers are started on this machine.
+    n_workers
+        How many workers to start here; by default one per core. Each holds one slide at a time.
+    sample_size
+        How many cells to fit the model to. Slides share it equally, but each gives at least 500.
+    workflow, cofactor, n_clusters, random_state
+        As for :func:`braque.run`.
+    batch_key
+        A column of batches to correct between. `"sample"` corrects each slide's staining.
+    panel
+        A panel table, as for :func:`braque.io.read_panel`.
+    rules, names
+        As for :func:`braque.tl.annotate`. Rerunning with the report's `names.csv` names every slide, without refitting.
+    read_options
+        Keywords for :func:`braque.io.read`.
+    force
+        Replace files in `out` that no cohort run wrote, or that were changed since.
+    progress
+        Show progress bars. By default they appear after two seconds.
+
+    Returns
+    -------
+    The pooled sample, with the model, and with the ranking and cluster sizes of all cells. Writes it as `cohort.h5ad`,
+    along with `NAME.h5ad` for each slide, `cluster_markers.csv`, `slide_clusters.csv` and `report.html`.
+
+    Raises
+    ------
+    ValueError
+        Naming the slides that failed, once all others are written.
+    """
+    require_between("sample_size", sample_size, _MIN_CELLS_PER_SLIDE)
+    require_between("n_workers", 1 if n_workers is None else n_workers, 1)
+    ledger, options = Ledger(Path(out).absolute()), dict(read_options or {})
+    slides = _slides(paths, options, ledger)
+    targets = [slide.output for slide in slides] + [ledger.out / name for name in COHORT_FILES]
+    inputs = [slide.path for slide in slides]
+    refuse_overwriting(targets, inputs, force=True)
+    if not force:
+        refuse_overwriting([path for path in targets if path.exists() and not ledger.owns(path)], inputs, force=False)
+    # Faults in these tables should not wait for the clustering.
+    spellings = Spellings(None if panel is None else parse_panel(panel))
+    if rules is not None:
+        parse_rules(rules)
+
+    size = max(_MIN_CELLS_PER_SLIDE, sample_size // len(slides))
+    settings = {
+        "workflow": workflow,
+        "batch_key": batch_key,
+        "cofactor": cofactor,
+        "n_clusters": n_clusters,
+        "random_state": random_state,
+    }
+    failures: dict[Slide, str] = {}
+    each: dict[str, Any] = {"progress": progress, "failures": failures}
+    with connect(scheduler, n_workers or min(len(slides), numba.get_num_threads())) as client:
+        drawn = for_each_slide(
+            client, sample_slide, slides, (size, batch_key, random_state), description="Sampling", **each
+        )
+        samples = _require_some({slide: work.path for slide, work in drawn.items()}, failures)
+        parts = common_panel(samples, spellings, options.get("shared_markers", False), failures)
+        usable = list(parts)
+        key = digest([samples[slide].name for slide in usable], list(parts[usable[0]].var_names))
+        pooled, fit = fitted_sample([parts.pop(slide) for slide in usable], key, ledger, settings, progress)
+        if panel is not None:
+            io.read_panel(pooled, panel)
+        tl.annotate(pooled, rules=rules)
+        if names is not None:
+            tl.annotate(pooled, names=names)
+        model = write_model(pooled, fit, ledger)
+        labelled = for_each_slide(client, label_slide, usable, (model,), description="Labelling", **each)
+    summaries = _require_some({slide: work.path for slide, work in labelled.items()}, failures)
+
+    _write_tables(pooled, add_up(pooled, summaries), ledger)
+    for slide in failures:
+        # Its earlier result would pass for one of this run.
+        if slide.output.exists() and ledger.owns(slide.output):
+            slide.output.unlink()
+    ledger.tidy([*samples.values(), fit, model, *summaries.values()])
+    n_reused = sum(work.reused for work in labelled.values())
+    log.info("Wrote %d slides to %s; %d were already done.", len(labelled), ledger.out, n_reused)
+    if failures:
+        raise ValueError(
+            f"{len(failures)} of {len(slides)} slides failed, and the others are done. {_reasons(failures)}"
+        )
+    return pooled
+
+
+def _slides(paths: Iterable[str | Path], read_options: dict[str, Any], ledger: Ledger) -> list[Slide]:
+    """Name each slide by its file, and put them in an order that does not depend on the caller's."""
+    files = sorted({Path(path).absolute() for path in ([paths] if isinstance(paths, str | Path) else paths)})
+    if not files:
+        raise ValueError("There are no slides.")
+    if read_options.get("positions"):
+        raise ValueError("In a cohort, each slide needs its positions in its own file.")
+    taken = Counter(["cohort", *(file.stem.lower() for file in files)])
+    names = [file.stem if taken[file.stem.lower()] == 1 else f"{file.parent.name}_{file.stem}" for file in files]
+    if repeated := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
+        raise ValueError(f"Several slides would be written as {listed(repeated)}. Give their files different names.")
+    return [Slide(name, file, read_options, ledger) for name, file in sorted(zip(names, files, strict=True))]
+
+
+def _write_tables(pooled: AnnData, counts: pd.DataFrame, ledger: Ledger) -> None:
+    shares = counts["novel"] / counts.sum(axis=1)
+    if len(unusual := shares[shares > _USUAL_NOVEL_SHARE]):
+        log.warning(
+            "Many cells resemble nothing in the model: %s", ", ".join(f"{n} {s:.0%}" for n, s in unusual.items())
+        )
+    writers = (write_h5ad, io.write_markers, lambda _, path: write_csv(counts.reset_index(), path), report)
+    for name, write in zip(COHORT_FILES, writers, strict=True):
+        with ledger.writing(ledger.out / name) as scratch, quietly():
+            write(pooled, scratch)
+
+
+def _require_some(work: dict[Slide, Path], failures: dict[Slide, str]) -> dict[Slide, Path]:
+    if not work:
+        raise ValueError(f"Every slide failed. {_reasons(failures)}")
+    return work
+
+
+def _reasons(failures: dict[Slide, str]) -> str:
+    return " ".join(sorted(f"{slide.path.name}: {reason}" for slide, reason in failures.items()))

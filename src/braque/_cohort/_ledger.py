@@ -1,0 +1,64 @@
+"""What a cohort's output folder remembers, so that a run can resume and never reuses what is out of date.
+
+Each piece of work is a file named by a digest of everything that it depends on.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from .._core.atomic import SCRATCH_PREFIX, staged_file
+
+
+def digest(*parts: object) -> str:
+    """Digest plain values, along with braque's version."""
+    return hashlib.sha256(json.dumps([version("braque-anndata"), parts], sort_keys=True).encode()).hexdigest()[:24]
+
+
+def content_digest(path: Path) -> str:
+    """Digest a file, or all the files of a folder."""
+    total = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        with file.open("rb") as stream:
+            total.update(bytes(file.relative_to(path)) + hashlib.file_digest(stream, "sha256").digest())
+    return total.hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The hidden part of an output folder."""
+
+    out: Path
+
+    @property
+    def folder(self) -> Path:
+        """Where the work is kept."""
+        return self.out / ".braque"
+
+    def path(self, kind: str, key: str, suffix: str = ".h5ad") -> Path:
+        """Name a piece of work."""
+        return self.folder / f"{kind}-{key}{suffix}"
+
+    def owns(self, output: Path) -> bool:
+        """Tell whether a file is just as a cohort run wrote it, and so holds nothing of the user's."""
+        return self.path("written", content_digest(output), "").exists()
+
+    @contextmanager
+    def writing(self, output: Path) -> Iterator[Path]:
+        """Yield a scratch path for an output. It is entered here before it appears, in case the run is killed."""
+        with staged_file(output) as scratch:
+            yield scratch
+            self.folder.mkdir(exist_ok=True)
+            self.path("written", content_digest(scratch), "").touch()
+
+    def tidy(self, keep: Iterable[Path]) -> None:
+        """Remove work that is out of date, and what killed processes left half done."""
+        for leftover in (*self.out.glob(f"{SCRATCH_PREFIX}*"), *self.folder.glob(f"{SCRATCH_PREFIX}*")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        for work in set(self.folder.glob("*-*.*")).difference(keep):
+            work.unlink()

@@ -1,0 +1,128 @@
+"""What workers do with one slide: sample it, and later label it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .. import io, tl
+from .._adata.counts import cell_counts
+from .._adata.labels import groups_of, samples_of
+from .._adata.records import text_array
+from .._adata.replay import Replay
+from .._adata.selection import select
+from .._core.atomic import staged_file
+from .._core.clusters.space import fit_space
+from .._core.landmarks import nearest_regions
+from .._core.pooling import summarise_slide
+from .._core.progress import quietly
+from .._results import names_key, write_h5ad
+from ._ledger import Ledger, content_digest, digest
+
+_OUTLYING_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Slide:
+    """One input, and how to read it."""
+
+    name: str
+    path: Path
+    read_options: dict[str, Any]
+    ledger: Ledger
+
+    @property
+    def output(self) -> Path:
+        """The slide's result."""
+        return self.ledger.out / f"{self.name}.h5ad"
+
+    def read(self) -> AnnData:
+        """Read all of its cells."""
+        return io.read(self.path, **self.read_options)
+
+    def key(self) -> str:
+        """Digest everything that `read` depends on."""
+        return digest(self.name, content_digest(self.path), self.read_options)
+
+    def sample_names(self, adata: AnnData) -> pd.Categorical:
+        """Name its images so that they differ from those of other slides."""
+        images = samples_of(adata, None)
+        names = [f"{self.name}: {image}" for image in images.categories]
+        return images.rename_categories(names if len(names) > 1 else [self.name])
+
+
+class Work(NamedTuple):
+    """Where a task's result is, and whether an earlier run had made it."""
+
+    path: Path
+    reused: bool
+
+
+def sample_slide(slide: Slide, size: int, batch_key: str | None, random_state: int) -> Work:
+    """Store a uniform sample of a slide, with its most outlying cells added for the sake of rare populations."""
+    path = slide.ledger.path("sample", digest(slide.key(), size, batch_key, random_state))
+    if path.exists():
+        return Work(path, reused=True)
+    with quietly():
+        adata = slide.read()
+        chosen = select(adata, "X", keep_constant=True)
+    picked = np.arange(len(chosen.values))
+    if len(picked) > size:
+        rng = np.random.default_rng(random_state)
+        distances = nearest_regions(fit_space(chosen.values).of(chosen.values), rng)[1]
+        priorities = rng.random(len(picked))
+        priorities[np.argsort(-distances, kind="stable")[: round(_OUTLYING_SHARE * size)]] = -1
+        picked = np.sort(np.argsort(priorities, kind="stable")[:size])
+    rows = np.flatnonzero(chosen.cells)[picked]
+    obs = {"cell_id": text_array(adata.obs["cell_id"].iloc[rows]), "sample": slide.sample_names(adata)[rows]}
+    if batch_key not in (None, "sample"):
+        obs[batch_key] = groups_of(adata, batch_key)[rows]
+    sample = AnnData(
+        chosen.values[picked],
+        obs=pd.DataFrame(obs, index=[f"{slide.name}:{row}" for row in rows]),
+        var=pd.DataFrame(index=chosen.markers),
+        obsm={"spatial": np.asarray(adata.obsm["spatial"])[rows, :2]} if "spatial" in adata.obsm else {},
+        uns={"simulated": bool(adata.uns.get("simulated", False))},
+    )
+    with staged_file(path) as scratch:
+        write_h5ad(sample, scratch)
+    return Work(path, reused=False)
+
+
+def label_slide(slide: Slide, model: Path) -> Work:
+    """Write a slide's result, and store its summary."""
+    path = slide.ledger.path("summary", digest(slide.key(), model.name), ".npz")
+    if path.exists() and slide.output.exists():
+        with np.load(path) as stored:
+            if stored["output"] == content_digest(slide.output):
+                return Work(path, reused=True)
+    reference = ad.read_h5ad(model)
+    with quietly():
+        adata = slide.read()
+        tl.transfer(adata, reference, cell_type_key=names_key(adata))
+        if not (labelled := adata.obs["braque"].notna().to_numpy()).any():
+            raise ValueError("No cell resembles those of the other slides. Do its units or its staining differ?")
+        tl.rank_markers_effect_size(adata)
+        ranked = reference.uns["rank_markers"]
+        values = Replay(adata, reference, [ranked], labelled).read_by(ranked)
+    clusters = adata.obs["braque"].cat
+    summary = summarise_slide(
+        values, clusters.codes.to_numpy()[labelled], len(clusters.categories), reference.uns["bins"]
+    )
+    counts = cell_counts(adata, "braque").reindex(clusters.categories, fill_value=0)
+    images = slide.sample_names(adata)
+    with slide.ledger.writing(slide.output) as result, staged_file(path) as scratch:
+        write_h5ad(adata, result)
+        np.savez_compressed(
+            scratch,
+            output=content_digest(result),
+            images=np.array(images.categories, dtype=str),
+            counts=counts.to_numpy().T,
+            novel=np.bincount(images.codes, adata.obs["braque_novel"]).astype(np.int64),
+            **summary._asdict(),
+        )
+    return Work(path, reused=False)

@@ -1,0 +1,60 @@
+"""A fitted clustering, which labels any cell from its markers alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kmeans import squared_norms
+from ..threads import map_blocks
+from .components import Components
+from .space import Space
+
+
+class Assignment(NamedTuple):
+    """For each cell: its component, the posterior of that component's cluster, and its squared distance from it."""
+
+    components: np.ndarray
+    confidence: np.ndarray
+    misfit: np.ndarray
+
+
+class Model(NamedTuple):
+    """The space and the components; then for each component its cluster, its family and its largest usual misfit."""
+
+    space: Space
+    components: Components
+    clusters: np.ndarray
+    families: np.ndarray
+    misfit_limits: np.ndarray
+
+
+def assign(points: np.ndarray, components: Components, clusters: np.ndarray) -> Assignment:
+    """Assign points to components, of which `clusters` gives each one's cluster."""
+    directions, offsets = (np.asarray(part.T, np.float32, order="C") for part in components.planes())
+    centres, whitening = components.centres.astype(np.float32), components.whitening().astype(np.float32)
+    together = clusters[:, None] == clusters
+    result = Assignment(np.empty(len(points), np.int32), *np.empty((2, len(points)), np.float32))
+
+    def assign_block(rows: slice) -> None:
+        scores = points[rows] @ directions + offsets
+        best = result.components[rows] = scores.argmax(axis=1)
+        scores -= np.take_along_axis(scores, best[:, None], axis=1)
+        # The floor avoids denormal numbers, which are slow.
+        odds = np.exp(np.maximum(scores, -50, out=scores), out=scores)
+        result.confidence[rows] = (odds * together[best]).sum(axis=1) / odds.sum(axis=1)
+        result.misfit[rows] = squared_norms((points[rows] - centres[best]) @ whitening)
+
+    map_blocks(assign_block, len(points), 2048)
+    return result
+
+
+def misfit_limits(assignment: Assignment, n_components: int) -> np.ndarray:
+    """Return, for each component, the misfit that only one of its own cells in 500 would exceed.
+
+    That is its mean misfit times one factor for all, since a small component is too few cells for such a quantile.
+    """
+    components, misfit = assignment.components, assignment.misfit
+    # Counting in two cells of average misfit keeps the limit of a one-cell component above 0.
+    totals = np.bincount(components, misfit, n_components) + 2 * misfit.mean() + 1e-6
+    means = totals / (np.bincount(components, minlength=n_components) + 2)
+    return means * max(1, np.quantile(misfit / means[components], 0.998))

@@ -1,0 +1,62 @@
+"""The files that a whole job writes."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import anndata as ad
+from anndata import AnnData
+
+from . import io, pl
+from ._adata.annotation import DEFAULT_KEY
+from ._adata.labels import samples_of
+from ._adata.records import record_of
+from ._core.atomic import staged
+from ._core.messages import listed, log
+from ._core.progress import progress_bar, quietly
+from ._report import report
+
+RESULT_FILES = ("result.h5ad", "cell_labels.csv", "cluster_markers.csv", "report.html", "tissue_map.png")
+_MAX_IMAGES_ON_MAP = 64
+
+
+def names_key(adata: AnnData) -> str:
+    """Return the column for braque's names: the usual one, unless the user's own data is there."""
+    for key in (DEFAULT_KEY, f"braque_{DEFAULT_KEY}"):
+        if all(column not in adata.obs or record_of(adata, f"obs/{column}") for column in (key, f"{key}_status")):
+            return key
+    raise ValueError(f"The input has columns of its own named {DEFAULT_KEY!r} and {key!r}. Rename one.")
+
+
+def refuse_overwriting(targets: Iterable[Path], inputs: Iterable[Path], force: bool) -> None:
+    """Raise, before any work, if a result would replace an input or, unless forced, any other file."""
+    targets, sources = list(targets), [path.resolve() for path in inputs]
+    for target in targets:
+        if any(target.resolve().is_relative_to(source) and (source.suffix or target.exists()) for source in sources):
+            raise ValueError(f"{target} would be written over an input. Choose another output folder.")
+        if target.is_dir() or any(parent.is_file() for parent in target.parents):
+            raise ValueError(f"{target} cannot be written: a folder, or a file on its path, is in the way.")
+    if not force and (existing := [target.name for target in targets if target.exists()]):
+        raise FileExistsError(
+            f"{targets[0].parent} already has {listed(existing)}. Choose another folder, or replace them with --force."
+        )
+
+
+def write_h5ad(adata: AnnData, path: Path) -> None:
+    """Write an AnnData, including text columns that came from a newer pandas."""
+    with ad.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(path)
+
+
+def write_results(adata: AnnData, folder: Path, progress: bool | None) -> None:
+    """Write all of `RESULT_FILES` that apply, or none of them."""
+    writers: list[Callable[[AnnData, Path], object]] = [write_h5ad, io.write_labels, io.write_markers, report]
+    if "spatial" in adata.obsm:
+        images = list(samples_of(adata, None).categories[:_MAX_IMAGES_ON_MAP])
+        writers.append(lambda adata, path: pl.tiers_spatial(adata, samples=images, save=path))
+    with staged(folder) as scratch, quietly(), progress_bar(len(writers), "Writing", progress, "file") as bar:
+        for name, write in zip(RESULT_FILES, writers, strict=False):
+            write(adata, scratch / name)
+            bar.update()
+    for name in RESULT_FILES[len(writers) :]:
+        (folder / name).unlink(missing_ok=True)
+    log.info("Wrote %s to %s", ", ".join(RESULT_FILES[: len(writers)]), folder)

@@ -1,0 +1,62 @@
+"""The default clustering."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._adata.cluster_model import model_arrays, numbered
+from ..._adata.labels import size_ranks
+from ..._adata.records import lineage
+from ..._adata.selection import Selection, markers_behind, select
+from ..._core.clusters.fit import MAX_CLUSTERS, fit_hierarchy
+from ..._core.clusters.model import Model, assign, misfit_limits
+from ..._core.clusters.space import fit_space, plain_space
+from ..._core.clusters.tree import as_linkage, cut
+from ..._core.messages import log
+from ..._core.threads import serial_blas
+from . import Clustering, Request
+
+
+def cluster(request: Request, *, basis: str = "X_braque") -> Clustering:
+    """Fit components in marker space, and cut their tree into clusters and families."""
+    chosen, positions = _values_and_positions(request, f"obsm/{basis}")
+    space = (plain_space if chosen.place.startswith("obsm/") else fit_space)(chosen.values)
+    points = space.of(chosen.values)
+    n_components = max(MAX_CLUSTERS, request.n_clusters or 0)
+    with serial_blas():
+        components, tree, n_clusters, n_families = fit_hierarchy(
+            points, positions, n_components, np.random.default_rng(request.random_state)
+        )
+        n_clusters = request.n_clusters or n_clusters
+        assignment = assign(points, components, cut(tree, n_clusters))
+    if n_clusters > len(components.sizes):
+        log.warning("These cells support only %d clusters, not %d.", len(components.sizes), n_clusters)
+
+    def numbered_by_size(groups: np.ndarray) -> np.ndarray:
+        return size_ranks(groups[assignment.components], groups.max() + 1)[groups]
+
+    clusters, families = (numbered_by_size(cut(tree, n)) for n in (n_clusters, min(n_clusters, n_families)))
+    model = Model(space, components, clusters, families, misfit_limits(assignment, len(clusters)))
+    return Clustering(
+        chosen,
+        clusters[assignment.components],
+        params={"basis": basis},
+        fields={"model": model_arrays(model), "linkage": as_linkage(tree, clusters)},
+        columns={
+            "family": numbered(families, assignment.components, chosen),
+            "confidence": chosen.for_all_cells(assignment.confidence),
+        },
+    )
+
+
+def _values_and_positions(request: Request, map_place: str) -> tuple[Selection, np.ndarray]:
+    """Read the map, and for the cells on it the user's choice of values, or else those behind it before shrinkage."""
+    adata = request.adata
+    embedding = select(adata, map_place, mask_obs=request.mask_obs)
+    steps = (record for record in lineage(adata, map_place) if record["step"] in ("tl.embed", "pp.lognormal_shrinkage"))
+    default = ["X", *(str(record["source"]) for record in steps)][-1]
+    markers = request.markers
+    if markers is None and request.use_rep is None and (request.layer or not default.startswith("obsm/")):
+        markers = [marker for marker in markers_behind(adata, embedding) if marker in adata.var_names] or None
+    chosen = replace(request, markers=markers, mask_obs=embedding.cells).select(default)
+    return chosen, embedding.within(chosen.cells).values[:, :2]

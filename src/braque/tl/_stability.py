@@ -1,0 +1,122 @@
+"""`tl.stability`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._adata.labels import fingerprint, groups_of
+from .._adata.records import Record, lineage, load, record_of, store, text_array
+from .._adata.scratch import scratch_copy
+from .._core.messages import require_between
+from .._core.palette import NOISE
+from .._core.progress import progress_bar, quietly
+from ..pp import lognormal_shrinkage
+from ._cluster import cluster
+from ._embed import embed
+from ._methods import options_of
+
+
+def stability(
+    adata: AnnData,
+    *,
+    key: str = "braque",
+    n_runs: int = 5,
+    fraction: float = 0.8,
+    random_state: int = 0,
+    progress: bool | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Say how well each cluster survives reseeding and resampling.
+
+    Each run repeats the recorded shrinkage, embedding and clustering on some of the cells, with a new seed.
+
+    Parameters
+    ----------
+    adata
+        A result of :func:`braque.tl.cluster`, by any method.
+    key
+        The name of the clustering.
+    n_runs
+        How many runs to make.
+    fraction
+        The share of the cells in each run. 1 only reseeds.
+    random_state
+        The seed of the seeds and samples.
+    progress
+        Show a progress bar. By default one appears after two seconds.
+    copy
+        Return a new AnnData and leave `adata` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `obs["braque_stability"]`
+        The `jaccard` of each cell's cluster.
+    `uns["braque_stability"]`
+        A `table` with a row per cluster. `jaccard` is its overlap with the best-matching cluster of a run, averaged
+        over runs, and `jaccard_min` the worst: over 0.75 is stable, and under 0.5 it is a cut through a continuum.
+    """
+    require_between("n_runs", n_runs, 1)
+    require_between("fraction", fraction, 0.05, 1)
+    record, clusters = load(adata, key, "tl.cluster"), groups_of(adata, key)
+    column = f"{key}_stability"
+    if column in adata.obs and record_of(adata, f"obs/{column}") is None:
+        raise ValueError(f"obs[{column!r}] exists, and braque did not write it. Rename it.")
+    if fingerprint(clusters) != record["labels_fingerprint"]:
+        raise ValueError(f"The labels or cells of obs[{key!r}] have changed. Rerun braque.tl.cluster.")
+
+    rng, labelled, runs = np.random.default_rng(random_state), np.flatnonzero(clusters.codes >= 0), []
+    with progress_bar(n_runs, "Reclustering", progress, "run") as bar:
+        for _ in range(n_runs):
+            cells = np.zeros(adata.n_obs, bool)
+            cells[rng.choice(labelled, round(fraction * len(labelled)), replace=False)] = True
+            with quietly():
+                again = _rerun(scratch_copy(adata), key, record, cells, int(rng.integers(2**31)))
+            runs.append(_best_overlaps(clusters[cells], again[cells]))
+            bar.update()
+    overlaps = pd.DataFrame(runs)
+    table = pd.DataFrame({"cluster": text_array(clusters.categories), "n_cells": clusters.value_counts().to_numpy()})
+    table = table.assign(jaccard=overlaps.mean(), jaccard_min=overlaps.min())
+    return store(
+        adata,
+        column,
+        step="tl.stability",
+        params={"groupby": key, "n_runs": n_runs, "fraction": fraction, "random_state": random_state},
+        fields={"table": table, "describes": key},
+        outputs={f"obs/{column}": np.r_[table["jaccard"], np.nan].astype(np.float32)[clusters.codes]},
+        copy=copy,
+    )
+
+
+def _rerun(trial: AnnData, key: str, record: Record, cells: np.ndarray, seed: int) -> pd.Categorical:
+    params = record["params"]
+    start = f"obsm/{params['basis']}" if "basis" in params else record["source"]
+    for step in reversed(lineage(trial, start)):
+        if step["step"] == "pp.lognormal_shrinkage":
+            lognormal_shrinkage(trial, mask_obs=cells, **step["params"], **_in_and_out(step))
+        elif step["step"] == "tl.embed":
+            layout: dict[str, Any] = {"n_landmarks": None, **step["params"], "random_state": seed}
+            embed(trial, mask_obs=cells, **layout, **_in_and_out(step))
+    options = {name: params[name] for name in ["method", "n_clusters", *options_of(params["method"])] if name in params}
+    cluster(trial, mask_obs=cells, random_state=seed, **options, **_in_and_out(record))
+    return trial.obs[key].array
+
+
+def _in_and_out(step: Record) -> dict[str, Any]:
+    """Return the arguments with which a step reads and writes where it did."""
+    slot, _, name = step["source"].partition("/")
+    read = {"use_rep": name} if slot == "obsm" else {"layer": name or "X", "markers": list(step["markers"])}
+    return {**read, "key_added": step["outputs"][0].partition("/")[2]}
+
+
+def _best_overlaps(clusters: pd.Categorical, again: pd.Categorical) -> np.ndarray:
+    """Return each cluster's largest Jaccard index with a new cluster; NaN if none of its cells were drawn."""
+    shared = np.zeros((len(clusters.categories), len(again.categories) + 1))
+    np.add.at(shared, (clusters.codes, again.codes), 1)
+    sizes = shared.sum(axis=1)
+    jaccard = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
+    # Becoming noise is not survival.
+    return np.where(sizes > 0, jaccard[:, :-1][:, again.categories != NOISE].max(axis=1, initial=0), np.nan)

@@ -1,0 +1,132 @@
+"""`tl.transfer`."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from .._adata import annotation
+from .._adata.cluster_model import numbered, stored_model
+from .._adata.labels import clustering_id, fingerprint, groups_of
+from .._adata.records import Record, claim, load, store, text_array
+from .._adata.replay import Replay
+from .._adata.scratch import undone_on_failure
+from .._adata.selection import Mask
+from .._core.clusters.model import assign
+from .._core.embedding import place
+from .._core.messages import log
+from .._core.threads import serial_blas
+
+STEP = "tl.transfer"
+_USUAL_NOVEL_SHARE = 0.1
+
+
+def transfer(
+    query: AnnData,
+    reference: AnnData,
+    *,
+    key: str = "braque",
+    mask_obs: Mask = None,
+    cell_type_key: str | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Give new cells the map, clusters and names of a reference.
+
+    Nothing is refitted: the query goes through the reference's stored preprocessing, so it must be in the same units.
+    If the reference was batch corrected, each batch or sample of the query is first moved onto it.
+
+    Parameters
+    ----------
+    query
+        The new cells. They need all of the reference's markers, in any order and under any known spelling.
+    reference
+        A result of :func:`braque.run`, or of :func:`braque.tl.cluster` with its default method. Only its `uns` is used.
+    key
+        The name of the reference's clustering.
+    mask_obs
+        The query's cells to use: booleans, or the name of such a column of `obs`.
+    cell_type_key
+        The column for the names; by default the one that the reference has them in.
+    key_added
+        The column for the clusters; by default `key`.
+    copy
+        Return a new AnnData and leave `query` as it is.
+
+    Returns
+    -------
+    The new AnnData if `copy`, else None. Sets:
+
+    `obsm["X_braque"]`, `obs["braque"]`, `obs["braque_family"]`, `obs["braque_confidence"]`
+        As in the reference, with its labels and colours.
+    `obs["braque_novel"]`
+        Whether a cell is farther from its best cluster than 99.8% of the reference's cells are from theirs. Such a cell
+        is on the map, but has no cluster and no name.
+    `obs["cell_type"]`, `obs["cell_type_status"]`
+        If the reference's clusters have names.
+    """
+    if (reference.uns.get(key) or {}).get("step") == STEP:
+        raise ValueError("The reference itself took its clusters from another. Use that one, which holds the model.")
+    fitted = load(reference, key, "tl.cluster")
+    if "model" not in fitted:
+        raise ValueError(f"The reference was clustered by {fitted['params']['method']!r}. Only 'braque' has a model.")
+    basis = fitted["params"]["basis"]
+    mapped = load(reference, basis, "tl.embed")
+    added = claim(query, key_added, key, "obs/{}", "obs/{}_family", "obs/{}_confidence", "obs/{}_novel")
+    basis = claim(query, None, basis, "obsm/{}")
+    names_key, names = _names_of(reference, key, fitted)
+    if names:
+        names_key = claim(query, cell_type_key, names_key, "obs/{}", "obs/{}_status")
+
+    replay, model = Replay(query, reference, [fitted, mapped], mask_obs), stored_model(fitted)
+    chosen = replay.input
+    positions = place(replay.read_by(mapped), mapped["landmark_values"], mapped["landmark_positions"])
+    with serial_blas():
+        assignment = assign(model.space.of(replay.read_by(fitted)), model.components, model.clusters)
+    novel = assignment.misfit > model.misfit_limits[assignment.components]
+    components = np.where(novel, -1, assignment.components)
+    labels = numbered(model.clusters, components, chosen)
+    if novel.mean() > _USUAL_NOVEL_SHARE:
+        log.warning(
+            "%.0f%% of the cells resemble nothing in the reference. Do staining or units differ?", 100 * novel.mean()
+        )
+
+    query = query.to_memory(copy=True) if copy else query
+    columns = {
+        "": labels,
+        "_family": numbered(model.families, components, chosen),
+        "_confidence": chosen.for_all_cells(np.where(novel, 0, assignment.confidence)),
+        "_novel": chosen.for_all_cells(novel, False),
+    }
+    fields: dict[str, Any] = {
+        "source": chosen.place,
+        "markers": text_array(chosen.markers),
+        "linkage": fitted["linkage"],
+        "origin": fitted["labels_fingerprint"],
+        "labels_fingerprint": fingerprint(labels.remove_unused_categories()),
+    }
+    with undone_on_failure(query):
+        store(query, basis, step=STEP, params={}, fields={}, outputs={f"obsm/{basis}": chosen.for_all_cells(positions)})
+        outputs = {f"obs/{added}{suffix}": values for suffix, values in columns.items()}
+        store(query, added, step=STEP, params={}, fields=fields, outputs=outputs)
+        if names:
+            store(
+                query,
+                names_key,
+                step=annotation.STEP,
+                params={"groupby": added},
+                fields={"table": names["table"].copy(), "clustering": clustering_id(query, added)},
+                outputs=annotation.type_columns(names["table"], groups_of(query, added), names_key),
+            )
+    return query if copy else None
+
+
+def _names_of(reference: AnnData, key: str, fitted: Record) -> tuple[str, Record | None]:
+    """Find the names that were given to this very clustering, under the usual key if they are there."""
+    own = {
+        name: record
+        for name, record in annotation.annotations(reference).items()
+        if record["params"]["groupby"] == key and record["clustering"] == fitted["labels_fingerprint"]
+    }
+    name = annotation.DEFAULT_KEY if annotation.DEFAULT_KEY in own or not own else min(own)
+    return name, own.get(name)
