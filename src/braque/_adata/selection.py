@@ -71,7 +71,7 @@ def select(
     adata: AnnData,
     place: str,
     *,
-    markers: Markers: TypeAlias = None,
+    markers: Markers = None,
     mask_obs: Mask = None,
     keep_incomplete: bool = False,
     keep_constant: bool = False,

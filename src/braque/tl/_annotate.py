@@ -89,7 +89,9 @@ def annotate(
         suggestions = earlier[list(Suggestion._fields)]
     confirmed = earlier.rename(columns={"cell_type": "name"}).loc[earlier["status"] == CONFIRMED, ["name", ARTEFACT]]
     if names is not None:
-        given = parse_names(names, profiles.clusters, clustering)
+        # A slide that took its clusters from a reference may have no cells in some of them.
+        known = dict.fromkeys([*profiles.clusters, *map(str, pd.Categorical(adata.obs[profiles.groupby]).categories)])
+        given = parse_names(names, list(known), clustering)
         confirmed = pd.concat([confirmed.drop(given.index, errors="ignore"), given])
     table = names_table(suggestions, profiles.sizes, confirmed)
 
