@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._adata.ranking import ranking_table
+from .._adata.selection import select
 from .._core.atomic import staged_file
 from .._core.effect_size import contrast
 from .._core.messages import listed, log
@@ -66,7 +67,7 @@ def write_model(pooled: AnnData, fit: Path, ledger: Ledger) -> Path:
     texts = (pooled.uns[key]["table"].to_csv() for key in ("cell_type", "panel") if key in pooled.uns)
     path = ledger.path("model", digest(fit.name, *texts))
     if not path.exists():
-        bins = rank_bins(pooled[:, pooled.uns["rank_markers"]["markers"]].X)
+        bins = rank_bins(select(pooled, "X", markers=list(pooled.uns["rank_markers"]["markers"])).values)
         with staged_file(path) as scratch:
             write_h5ad(AnnData(uns={**pooled.uns, "bins": bins}), scratch)
     return path

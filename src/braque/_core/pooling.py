@@ -22,7 +22,7 @@ class SlideSummary(NamedTuple):
 
 def rank_bins(sample: np.ndarray) -> np.ndarray:
     """Return each marker's bin edges. Each quantile has a bin of its own, so that ties such as zeros are exact."""
-    quantiles = np.nanquantile(sample, np.linspace(0, 1, _N_QUANTILES), axis=0, method="lower").astype(np.float32)
+    quantiles = np.quantile(sample, np.linspace(0, 1, _N_QUANTILES), axis=0, method="lower").astype(np.float32)
     return np.sort(np.r_[quantiles, np.nextafter(quantiles, np.float32(np.inf))].T, axis=1)
 
 

@@ -12,6 +12,8 @@ _MAX_LEAK = 0.005
 _MIN_CELLS_PER_MARKER = 3
 # What a mixture may gain over one Gaussian, in nats per cell: on the whole island, and in any one component.
 _MAX_GAIN, _MAX_COMPONENT_GAIN = 0.05, 4.0
+# What a component may gain besides, in all: a stray cell or two is not structure.
+_OUTLIER_GAIN = 25
 
 
 def merge_islands_first(
@@ -60,5 +62,5 @@ def _is_one_gaussian(island: WeightedCells, labels: np.ndarray, ridge: np.ndarra
         return logsumexp(np.log(sizes) - distances / 2, axis=1) + np.log(whitening.diagonal()).sum() - optimism[groups]
 
     gains = weights * (log_likelihoods(labels) - log_likelihoods(np.zeros_like(labels)))
-    by_component = np.bincount(labels, gains) / np.bincount(labels, weights)
+    by_component = (np.bincount(labels, gains) - _OUTLIER_GAIN) / np.bincount(labels, weights)
     return gains.sum() / weights.sum() < _MAX_GAIN and by_component.max() < _MAX_COMPONENT_GAIN
