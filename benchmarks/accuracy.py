@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from peers import PEERS
-from tables import COFACTORS, OTHERS, SUITE, UNSCORED, expert_values, load
+from tables import COFACTORS, OTHERS, SHORT_NAMES, SUITE, UNSCORED, expert_values, load
 from timing import print_table
 
 import braque as bq
@@ -53,8 +53,8 @@ def scores(labels, clusters):
 def accuracy_by_confidence(obs, names):
     scored = ~obs["label"].isin(UNSCORED).to_numpy()
     right = pd.Series(np.asarray(names, object) == obs["label"].to_numpy(object))[scored]
-    bands = pd.cut(obs["braque_confidence"].to_numpy()[scored], [0, 0.5, 0.7, 0.9, 0.99, 1])
-    return right.groupby(bands, observed=False).mean().rename(index=str)
+    fifths = pd.qcut(obs["braque_confidence"][scored].rank(method="first").to_numpy(), 5, labels=False)
+    return right.groupby(fifths).mean().set_axis(["lowest fifth", "second", "third", "fourth", "highest fifth"])
 
 
 def by_table(results, score):
@@ -66,7 +66,7 @@ def by_table(results, score):
 
 
 def short(table):
-    return next((part for part in table.split("_")[1:2]), table)
+    return SHORT_NAMES.get(table, table)
 
 
 def main():

@@ -25,6 +25,13 @@ OTHERS = {
     "cytof_multicenter_deepcytof": 5,
 }
 COFACTORS = SUITE | OTHERS
+SHORT_NAMES = dict(
+    zip(
+        COFACTORS,
+        "spleen keren crc bodenmiller spectre nilsson tb scimap flowsom samusik deepcytof".split(),
+        strict=True,
+    )
+)
 UNSCORED = ["unassigned", "Unlabeled", "Unidentified", "indistinct", "undefined", "dirt", "Doublets", "Other"]
 
 

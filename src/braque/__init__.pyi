@@ -5,6 +5,6 @@ from . import metrics as metrics
 from . import pl as pl
 from . import pp as pp
 from . import tl as tl
-from ._run import run as run
-from ._report import report as report
 from ._cohort import cohort as cohort
+from ._report import report as report
+from ._run import run as run

@@ -81,7 +81,7 @@ def cluster(
     `obs["braque"]`
         The clusters `"0"`, `"1"`, ..., from the biggest down.
     `obs["braque_family"]`, `obs["braque_confidence"]`
-        With the default method: a coarse cut of the clusters' tree, and the posterior of each cell's cluster.
+        With the default method: a coarse cut of the clusters' tree, and how clearly each cell belongs, from 0 to 1.
     `uns["braque"]`, `uns["braque_colors"]`
         The parameters, and a colour for each cluster. The default method adds its `model`, and the tree as scipy's
         `linkage`.

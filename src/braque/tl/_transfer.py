@@ -82,7 +82,7 @@ def transfer(
     chosen = replay.input
     positions = place(replay.read_by(mapped), mapped["landmark_values"], mapped["landmark_positions"])
     with serial_blas():
-        assignment = assign(model.space.of(replay.read_by(fitted)), model.components, model.clusters)
+        assignment = assign(model.space.of(replay.read_by(fitted)), model.components, model.clusters, model.families)
     novel = assignment.misfit > model.misfit_limits[assignment.components]
     components = np.where(novel, -1, assignment.components)
     labels = numbered(model.clusters, components, chosen)

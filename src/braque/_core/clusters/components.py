@@ -32,7 +32,7 @@ class WeightedCells:
     """The points that components are fitted to, each with the number of cells that it stands for."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
-        self.points, self.weights = points, weights
+        self.points, self.weights, self.n_cells = points, weights, round(weights.sum())
         self._moments = second_moments(points, weights)
 
     def components(self, labels: np.ndarray) -> Components:

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kmeans import group_sums, nearest_centres
 from ..landmarks import sample_landmarks
 from ..neighbors import nearest_neighbors
 from .components import Components, WeightedCells
 from .islands import merge_islands_first
-from .seeds import bisect, density_peaks
+from .seeds import bisect, seed
 from .tree import cut, grow_tree, most_modular
 
 MAX_CLUSTERS = 100
@@ -35,21 +34,18 @@ def fit_hierarchy(points: np.ndarray, positions: np.ndarray, n_components: int, 
     cells = WeightedCells(points[rows], weights)
     few, few_weights = sample_landmarks(cells.points, _PEAK_SEARCH_CELLS, rng)
 
-    labels = _seed(cells, few, density_peaks(positions[rows[few]]), n_components)
+    most_pieces = len(rows) // _CELLS_PER_PIECE
+    labels = seed(cells, few, positions[rows[few]], min(round(_PIECES_PER_CLUSTER * n_components), most_pieces))
     labels = cells.refine(labels, _ROUNDS_BEFORE_MERGING)
     labels = cut(grow_tree(cells.components(labels)), n_components)[labels]
     labels = cells.refine(labels, _ROUNDS_AFTER_MERGING)
     # Refining empties a few components; new cuts take their place.
-    components, labels = _settle(cells, bisect(cells, labels, min(n_components, _most_pieces(cells))))
+    components, labels = _settle(cells, bisect(cells, labels, min(n_components, most_pieces)))
 
     sample = WeightedCells(cells.points[few], weights[few] * few_weights)
     tree, n_clusters = merge_islands_first(grow_tree(components), components, sample, labels[few])
     n_families = most_modular(tree, _links(sample, labels[few], len(tree) + 1), n_clusters)
     return Hierarchy(components, tree, n_clusters, n_families)
-
-
-def _most_pieces(cells: WeightedCells) -> int:
-    return len(cells.points) // _CELLS_PER_PIECE
 
 
 def _settle(cells: WeightedCells, labels: np.ndarray) -> tuple[Components, np.ndarray]:
@@ -58,15 +54,6 @@ def _settle(cells: WeightedCells, labels: np.ndarray) -> tuple[Components, np.nd
         components, labels = cells.components(labels), cells.refine(labels, 1)
         if labels.max() + 1 == len(components.sizes):
             return components, labels
-
-
-def _seed(cells: WeightedCells, rows: np.ndarray, peaks: np.ndarray, n_components: int) -> np.ndarray:
-    """Give each cell to the nearest peak or piece."""
-    n_pieces = min(round(_PIECES_PER_CLUSTER * n_components), _most_pieces(cells))
-    pieces = bisect(cells, np.zeros(len(cells.points), np.int32), n_pieces)
-    sums, sizes = group_sums(cells.points[rows[peaks >= 0]], peaks[peaks >= 0], peaks.max() + 1)
-    centres = np.r_[sums[sizes > 0] / sizes[sizes > 0, None], cells.components(pieces).centres]
-    return nearest_centres(cells.points, centres)[:, 0]
 
 
 def _links(cells: WeightedCells, labels: np.ndarray, n_components: int) -> np.ndarray:

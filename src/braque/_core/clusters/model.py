@@ -11,7 +11,7 @@ from .space import Space
 
 
 class Assignment(NamedTuple):
-    """For each cell: its component, the posterior of that component's cluster, and its squared distance from it."""
+    """For each cell: its component, its confidence from 0 to 1, and its squared distance from the component."""
 
     components: np.ndarray
     confidence: np.ndarray
@@ -28,21 +28,26 @@ class Model(NamedTuple):
     misfit_limits: np.ndarray
 
 
-def assign(points: np.ndarray, components: Components, clusters: np.ndarray) -> Assignment:
-    """Assign points to components, of which `clusters` gives each one's cluster."""
+def assign(points: np.ndarray, components: Components, clusters: np.ndarray, families: np.ndarray) -> Assignment:
+    """Assign points to components, of which `clusters` and `families` give each one's groups.
+
+    The confidence is the mean of the posteriors of the cell's cluster and of its family. It is taken under heavy tails:
+    Gaussian posteriors are near 1 even for a cell that is far from every component.
+    """
     directions, offsets = (np.asarray(part.T, np.float32, order="C") for part in components.planes())
-    centres, whitening = components.centres.astype(np.float32), components.whitening().astype(np.float32)
-    together = clusters[:, None] == clusters
+    centres, sizes, whitening = (part.astype(np.float32) for part in (*components[:2], components.whitening()))
+    kinship = np.mean([groups[:, None] == groups for groups in (clusters, families)], axis=0, dtype=np.float32)
     result = Assignment(np.empty(len(points), np.int32), *np.empty((2, len(points)), np.float32))
 
     def assign_block(rows: slice) -> None:
         scores = points[rows] @ directions + offsets
         best = result.components[rows] = scores.argmax(axis=1)
-        scores -= np.take_along_axis(scores, best[:, None], axis=1)
-        # The floor avoids denormal numbers, which are slow.
-        odds = np.exp(np.maximum(scores, -50, out=scores), out=scores)
-        result.confidence[rows] = (odds * together[best]).sum(axis=1) / odds.sum(axis=1)
-        result.misfit[rows] = squared_norms((points[rows] - centres[best]) @ whitening)
+        misfit = result.misfit[rows] = squared_norms((points[rows] - centres[best]) @ whitening)
+        scores -= np.log(sizes)
+        extra_misfit = 2 * (np.take_along_axis(scores, best[:, None], axis=1) - scores)
+        tails = np.maximum(1 + extra_misfit / (misfit[:, None] + points.shape[1]), 1e-3)
+        odds = sizes * np.square(np.square(1 / tails))
+        result.confidence[rows] = (odds * kinship[best]).sum(axis=1) / odds.sum(axis=1)
 
     map_blocks(assign_block, len(points), 2048)
     return result

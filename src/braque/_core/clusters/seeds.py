@@ -3,20 +3,31 @@
 import heapq
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..density import density_clusters
-from ..kmeans import positions_by_value
+from ..kmeans import group_sums, nearest_centres, positions_by_value
 from .components import WeightedCells
 from .tree import merge_cost
 
 _PEAK_CELLS = 10
+# A peak's least distance from its nearest piece, as a share of that piece's distance from the next.
+_DISTINCT_PEAK = 0.85
 _MIN_CELLS_TO_HALVE = 4
 _AXIS_CELLS = 2000
 
 
-def density_peaks(positions: np.ndarray) -> np.ndarray:
-    """Label the cells at each peak of the map, and the others -1."""
-    return density_clusters(positions, _PEAK_CELLS, leaves=True)
+def seed(cells: WeightedCells, mapped: np.ndarray, positions: np.ndarray, n_pieces: int) -> np.ndarray:
+    """Give each cell to the nearest of the pieces and the peaks. `positions` are those of the rows in `mapped`."""
+    pieces = cells.components(bisect(cells, np.zeros(len(cells.points), np.int32), n_pieces)).centres
+    at_peak = density_clusters(positions, _PEAK_CELLS, leaves=True)
+    sums, sizes = group_sums(cells.points[mapped[at_peak >= 0]], at_peak[at_peak >= 0], at_peak.max() + 1)
+    peaks = sums[sizes > 0] / sizes[sizes > 0, None]
+    # The map varies with the seed and the pieces do not, so a piece stands in for the peaks close to it.
+    spacing = np.sort(cdist(pieces, pieces), axis=1)[:, min(1, len(pieces) - 1)]
+    to_pieces = cdist(peaks, pieces)
+    distinct = to_pieces.min(axis=1) > _DISTINCT_PEAK * spacing[to_pieces.argmin(axis=1)]
+    return nearest_centres(cells.points, np.r_[peaks[distinct], pieces])[:, 0]
 
 
 def bisect(cells: WeightedCells, labels: np.ndarray, n_pieces: int) -> np.ndarray:
@@ -53,4 +64,5 @@ def _best_cut(cells: WeightedCells, rows: np.ndarray) -> tuple[float, np.ndarray
     side = (cells.points[rows] - origin) @ axis > threshold
     if side.all() or not side.any():
         return None
-    return float(merge_cost(cells.weights[rows] @ side, cells.weights[rows] @ ~side, axis @ axis)), side
+    sizes = cells.weights[rows] @ side, cells.weights[rows] @ ~side
+    return float(merge_cost(*sizes, axis @ axis, cells.n_cells)), side

@@ -8,6 +8,8 @@ from ..cofactors import choose_cofactors, compress, even_sample
 from ..threads import map_blocks, map_threads
 
 _SAMPLE_CELLS = 100_000
+# Compressing a little less than correlations would have it parts bright populations better.
+_COFACTOR_FACTOR = 1.4
 # Dividing by this power of a cell's brightness damps differences of staining and size, and keeps dim types dim.
 _BRIGHTNESS_POWER = 0.25
 
@@ -45,7 +47,7 @@ def plain_space(values: np.ndarray) -> Space:
 def fit_space(values: np.ndarray) -> Space:
     """Choose the transform from the data."""
     sample = even_sample(values, _SAMPLE_CELLS)
-    cofactors = choose_cofactors(sample)
+    cofactors = _COFACTOR_FACTOR * choose_cofactors(sample)
     compressed = compress(sample, cofactors)
 
     def floor_and_width(marker: int) -> tuple[float, float]:
@@ -54,8 +56,7 @@ def fit_space(values: np.ndarray) -> Space:
             return column[0], 1.0
         floor = np.quantile(column, 0.02)
         # Scaling by the range, not by the standard deviation, keeps markers that few cells have from ruling.
-        ranges = np.quantile(column[column != 0], [0.99, 0.999]) - floor
-        return floor, np.sqrt(np.maximum(ranges, column.std()).prod())
+        return floor, max(np.quantile(column[column != 0], 0.99) - floor, column.std())
 
     floors, widths = np.array(map_threads(floor_and_width, range(values.shape[1])), np.float32).T.copy()
     brightness = np.linalg.norm((compressed - floors) / widths, axis=1)

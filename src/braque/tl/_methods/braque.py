@@ -28,14 +28,15 @@ def cluster(request: Request, *, basis: str = "X_braque") -> Clustering:
             points, positions, n_components, np.random.default_rng(request.random_state)
         )
         n_clusters = request.n_clusters or n_clusters
-        assignment = assign(points, components, cut(tree, n_clusters))
+        cuts = cut(tree, n_clusters), cut(tree, min(n_clusters, n_families))
+        assignment = assign(points, components, *cuts)
     if n_clusters > len(components.sizes):
         log.warning("These cells support only %d clusters, not %d.", len(components.sizes), n_clusters)
 
     def numbered_by_size(groups: np.ndarray) -> np.ndarray:
         return size_ranks(groups[assignment.components], groups.max() + 1)[groups]
 
-    clusters, families = (numbered_by_size(cut(tree, n)) for n in (n_clusters, min(n_clusters, n_families)))
+    clusters, families = map(numbered_by_size, cuts)
     model = Model(space, components, clusters, families, misfit_limits(assignment, len(clusters)))
     return Clustering(
         chosen,
