@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import braque as bq
 from braque._report import _cells
+from braque.cli import main
 
 # The mean position, in CSS pixels, and the number of a canvas's pixels that have a colour.
 FIND_COLOUR = """(canvas, colour) => {
@@ -95,7 +97,9 @@ def test_names_go_from_the_keyboard_to_the_cells(tissue, visit, tmp_path, make):
     assert pd.read_csv(names)["name"][0].startswith("'=")
     with pytest.raises(ValueError, match="another clustering"):
         bq.tl.annotate(make(sizes=[100] * 7), names=names)
-    bq.tl.annotate(tissue, names=names)
+    tissue.write_h5ad(tmp_path / "result.h5ad")
+    main(["annotate", str(tmp_path / "result.h5ad"), str(names), "-o", str(tmp_path / "named")], standalone_mode=False)
+    tissue = ad.read_h5ad(tmp_path / "named" / "result.h5ad")
     clusters = bq.get.clusters(tissue)
     assert clusters["cell_type"][clusters["status"] == "confirmed"].to_dict() == {
         "0": '=T "γδ", new',

@@ -49,6 +49,8 @@ def fit_space(values: np.ndarray) -> Space:
     sample = even_sample(values, _SAMPLE_CELLS)
     cofactors = _COFACTOR_FACTOR * choose_cofactors(sample)
     compressed = compress(sample, cofactors)
+    # As measured: large tables do best with more of their bright tail ignored.
+    top = np.interp(len(values), [5000, 20_000], [0.995, 0.99])
 
     def floor_and_width(marker: int) -> tuple[float, float]:
         column = compressed[:, marker].astype(np.float64)
@@ -56,7 +58,7 @@ def fit_space(values: np.ndarray) -> Space:
             return column[0], 1.0
         floor = np.quantile(column, 0.02)
         # Scaling by the range, not by the standard deviation, keeps markers that few cells have from ruling.
-        return floor, max(np.quantile(column[column != 0], 0.99) - floor, column.std())
+        return floor, max(np.quantile(column[column != 0], top) - floor, column.std())
 
     floors, widths = np.array(map_threads(floor_and_width, range(values.shape[1])), np.float32).T.copy()
     brightness = np.linalg.norm((compressed - floors) / widths, axis=1)
