@@ -61,6 +61,22 @@ def test_never_overwrites_the_users_column(node, column):
     assert "lns" not in node.layers
 
 
+def test_never_overwrites_labels_that_the_user_edited(result):
+    bq.tl.annotate(result)
+    bq.tl.annotate(result)
+    result.obs["cell_type"] = result.obs["cell_type"].astype(str).where(result.obs["braque"] != "0", "mine")
+    with pytest.raises(ValueError, match="obs\\['cell_type'\\] exists"):
+        bq.tl.annotate(result)
+    assert "mine" in set(result.obs["cell_type"])
+
+
+def test_one_step_cannot_take_the_key_of_another(result):
+    with pytest.raises(ValueError, match="holds the result of pp.lognormal_shrinkage"):
+        bq.tl.cluster(result, key_added="lns")
+    assert "lns" in result.layers
+    assert "lns" not in result.obs
+
+
 def test_batch_key_keeps_clusters_from_following_batches():
     adata = bq.datasets.lymph_node(3000, 20)
     adata.obs["batch"] = second = np.arange(3000) % 2 == 1

@@ -9,7 +9,7 @@ from anndata import AnnData
 from . import io, pl
 from ._adata.annotation import DEFAULT_KEY
 from ._adata.labels import samples_of
-from ._adata.records import record_of
+from ._adata.records import is_users
 from ._core.atomic import staged
 from ._core.messages import listed, log
 from ._core.progress import progress_bar, quietly
@@ -22,7 +22,7 @@ _MAX_IMAGES_ON_MAP = 64
 def names_key(adata: AnnData) -> str:
     """Return the column for braque's names: the usual one, unless the user's own data is there."""
     for key in (DEFAULT_KEY, f"braque_{DEFAULT_KEY}"):
-        if all(column not in adata.obs or record_of(adata, f"obs/{column}") for column in (key, f"{key}_status")):
+        if not any(is_users(adata, place) for place in (f"obs/{key}", f"obs/{key}_status", f"uns/{key}")):
             return key
     raise ValueError(f"The input has columns of its own named {DEFAULT_KEY!r} and {key!r}. Rename one.")
 

@@ -40,6 +40,8 @@ def store(
         "stamp": _stamp(outputs),
         "source_stamp": (record_of(adata, fields.get("source", "")) or {}).get("stamp", ""),
     }
+    if is_record(other := adata.uns.get(key)) and other["step"] != step and outputs.keys().isdisjoint(other["outputs"]):
+        raise ValueError(f"uns[{key!r}] holds the result of {other['step']}. Pass another key_added.")
     if copy:
         adata = adata.to_memory(copy=True)
     if is_record(earlier := adata.uns.get(key)):
@@ -60,6 +62,7 @@ def store(
         "step": step,
         "params": {name: value for name, value in params.items() if value is not None},
         "outputs": text_array(list(outputs)),
+        "labels": text_array(label for value in outputs.values() for label in getattr(value, "categories", ())),
         **stamps,
         **fields,
     }
@@ -86,6 +89,20 @@ def record_of(adata: AnnData, place: str) -> Record | None:
     return next(map(_readable, found), None)
 
 
+def is_users(adata: AnnData, place: str) -> bool:
+    """Tell whether a place holds the user's work: braque did not write it, or they have since put in their own labels."""
+    slot, name = place.split("/", 1)
+    if name not in getattr(adata, slot):
+        return False
+    if slot == "uns":
+        return not is_record(adata.uns[name])
+    if (record := record_of(adata, place)) is None:
+        return True
+    if slot != "obs" or pd.api.types.is_numeric_dtype(adata.obs[name]):
+        return False
+    return not set(map(str, adata.obs[name].dropna().unique())) <= set(record["labels"])
+
+
 def lineage(adata: AnnData, place: str) -> list[Record]:
     """Return the records of the steps that led to `place`, the last first."""
     records: list[Record] = []
@@ -103,9 +120,9 @@ def claim(adata: AnnData, key_added: str | None, default: str, *places: str) -> 
     key = default if key_added is None else key_added
     if not key or "/" in key:
         raise ValueError(f"key_added must be a name without '/', not {key!r}.")
-    for place in (place.format(key) for place in places):
-        slot, name = place.split("/", 1)
-        if name != key_added and name in getattr(adata, slot) and record_of(adata, place) is None:
+    for place in (place.format(key) for place in (*places, "uns/{}")):
+        name = place.split("/", 1)[1]
+        if name != key_added and is_users(adata, place):
             advice = f"key_added={name!r} to replace it, or another key_added" if name == key else "another key_added"
             raise ValueError(f"{describe(place)} exists, and braque did not write it. Pass {advice}.")
     return key

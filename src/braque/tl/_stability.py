@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._adata.labels import fingerprint, groups_of
-from .._adata.records import Record, lineage, load, record_of, store, text_array
+from .._adata.records import Record, is_users, lineage, load, store, text_array
 from .._adata.scratch import scratch_copy
 from .._core.messages import require_between
 from .._core.palette import NOISE
@@ -63,7 +63,7 @@ def stability(
     require_between("fraction", fraction, 0.05, 1)
     record, clusters = load(adata, key, "tl.cluster"), groups_of(adata, key)
     column = f"{key}_stability"
-    if column in adata.obs and record_of(adata, f"obs/{column}") is None:
+    if is_users(adata, f"obs/{column}"):
         raise ValueError(f"obs[{column!r}] exists, and braque did not write it. Rename it.")
     if fingerprint(clusters) != record["labels_fingerprint"]:
         raise ValueError(f"The labels or cells of obs[{key!r}] have changed. Rerun braque.tl.cluster.")
