@@ -40,7 +40,7 @@ def test_every_public_function_is_in_the_api_docs(module):
 def test_a_result_of_format_1_still_opens_whole(tmp_path):
     """The file holds 300 simulated cells after every step that stores something."""
     stored = ad.read_h5ad(ROOT / "tests" / "data" / "format_1.h5ad")
-    assert bq.get.markers(stored, groups="0")["marker"][0] == "@TOP@"
+    assert bq.get.markers(stored, groups="0")["marker"][0] == "CD20"
     assert bq.get.clusters(stored).loc["0", ["cell_type", "status"]].tolist() == ["first", "confirmed"]
     assert bq.get.panel(stored).loc["CD20", "name"] == "MS4A1"
     bq.report(stored, tmp_path / "report.html")

@@ -12,6 +12,7 @@ from .threads import map_threads, serial_blas
 
 SCALINGS = ("matched", "zscore", "rank")
 _TRAINING_CELLS = 200_000
+_TRAINING_STEPS = 300_000
 _MATCHING_CELLS = 2000
 _MATCHING_ROUNDS = 8
 # Holds a gain near its start where the matched nodes hardly differ in that marker.
@@ -45,7 +46,7 @@ def train_map(samples: Sequence[np.ndarray], scaling: str, grid_size: int, rando
     else:
         scaled = map_threads(lambda sample: _standardised(sample, scaling), waiting)
     while True:
-        so_far = BatchMap(scaling, train_som(np.concatenate(scaled), grid_size, rng), frame)
+        so_far = BatchMap(scaling, train_som(np.concatenate(scaled), grid_size, rng, _TRAINING_STEPS), frame)
         if len(scaled) == len(waiting):
             return so_far
         scaled += map_threads(partial(_matched, batch_map=so_far), waiting[len(scaled) : 2 * len(scaled)])

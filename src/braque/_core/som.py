@@ -7,17 +7,17 @@ from scipy.spatial.distance import pdist, squareform
 from .threads import vector_kernel
 
 _PASSES = 10
-# At these rates a node forgets all but its last few hundred cells, so more steps only cost time.
-_MAX_STEPS = 300_000
+# Enough for populations of under 0.1% to win nodes.
+_MAX_STEPS = 2_000_000
 _FIRST_RATE, _LAST_RATE = 0.05, 0.01
 _FIRST_RADIUS_QUANTILE = 0.67
 
 
-def train_som(points: np.ndarray, side: int, rng: np.random.Generator) -> np.ndarray:
+def train_som(points: np.ndarray, side: int, rng: np.random.Generator, max_steps: int = _MAX_STEPS) -> np.ndarray:
     """Return the codes of a square map, as nodes x columns."""
     grid = squareform(pdist(np.indices((side, side)).reshape(2, -1).T, "chebyshev"))
     start = rng.choice(len(points), side**2, replace=len(points) < side**2)
-    steps = rng.integers(len(points), size=min(_PASSES * len(points), _MAX_STEPS))
+    steps = rng.integers(len(points), size=min(_PASSES * len(points), max_steps))
     columns = np.ascontiguousarray(points[start].T)
     _train(points, steps, grid.astype(np.float32), float(np.quantile(grid, _FIRST_RADIUS_QUANTILE)), columns)
     return np.ascontiguousarray(columns.T)
