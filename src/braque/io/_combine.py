@@ -25,7 +25,7 @@ def combine(parts: dict[Path, AnnData], *, shared_markers: bool) -> AnnData:
     obs = pd.concat([adata.obs for adata in adatas])
     if not obs.index.is_unique:
         obs.index = row_names(len(obs))
-    for column in obs.columns[obs.dtypes == "object"]:
+    for column in obs.columns[obs.dtypes.map(pd.api.types.is_string_dtype).to_numpy(bool)]:
         # A column may be missing from one file, or be numbers in one and text in another.
         labels = obs[column].map(as_label, na_action="ignore")
         obs[column] = pd.Categorical(labels, categories=labels.dropna().unique())
