@@ -90,7 +90,7 @@ def record_of(adata: AnnData, place: str) -> Record | None:
 
 
 def is_users(adata: AnnData, place: str) -> bool:
-    """Tell whether a place holds the user's work: braque did not write it, or they have since put in their own labels."""
+    """Tell whether a place holds the user's work: braque did not write it, or they have since added labels."""
     slot, name = place.split("/", 1)
     if name not in getattr(adata, slot):
         return False

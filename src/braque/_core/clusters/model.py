@@ -36,7 +36,7 @@ def assign(points: np.ndarray, components: Components, clusters: np.ndarray, fam
     """
     directions, offsets = (np.asarray(part.T, np.float32, order="C") for part in components.planes())
     centres, sizes, whitening = (part.astype(np.float32) for part in (*components[:2], components.whitening()))
-    kinship = np.mean([groups[:, None] == groups for groups in (clusters, families)], axis=0, dtype=np.float32)
+    kinship = np.array([groups[:, None] == groups for groups in (clusters, families)], np.float32).mean(axis=0)
     result = Assignment(np.empty(len(points), np.int32), *np.empty((2, len(points)), np.float32))
 
     def assign_block(rows: slice) -> None:
