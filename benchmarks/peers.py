@@ -35,7 +35,7 @@ def leiden(values, seed, n_clusters=None):
     import scanpy as sc
 
     adata = ad.AnnData(values)
-    _neighbors(adata, use_rep="X", random_state=seed)
+    neighbors(adata, use_rep="X", random_state=seed)
     tried, resolution = {}, 1.0 if n_clusters is None else 7.0
     for _ in range(8):
         sc.tl.leiden(adata, resolution, flavor="igraph", n_iterations=2, random_state=seed)
@@ -51,13 +51,13 @@ def scanpy_route(adata):
     """Run scanpy's usual steps on transformed values: neighbours, Leiden, UMAP and ranking."""
     import scanpy as sc
 
-    _neighbors(adata)
+    neighbors(adata)
     sc.tl.leiden(adata, flavor="igraph", n_iterations=2)
     sc.tl.umap(adata)
     sc.tl.rank_genes_groups(adata, "leiden")
 
 
-def _neighbors(adata, **options):
+def neighbors(adata, **options):
     """Call scanpy's search. Up to 1.11 it fails on the sparse array that newer pynndescent returns, so convert that."""
     import scanpy as sc
     from pynndescent import PyNNDescentTransformer as Search

@@ -24,13 +24,14 @@ def test_is_the_four_steps(node):
 
 
 def test_same_result_at_any_thread_count_and_global_random_state_untouched():
-    if numba.get_num_threads() < 2:
+    if numba.config.NUMBA_NUM_THREADS < 2:
         pytest.skip("needs two threads")
     adata = bq.datasets.lymph_node(17_000, 12)
     state = np.random.get_state()  # noqa: NPY002
     with limit_threads(1):
         one = bq.run(adata, copy=True)
-    many = bq.run(adata, copy=True)
+    with limit_threads(2):
+        many = bq.run(adata, copy=True)
     np.testing.assert_array_equal(one.obsm["X_braque"], many.obsm["X_braque"])
     pd.testing.assert_frame_equal(one.obs, many.obs, check_exact=True)
     np.testing.assert_equal(np.random.get_state(), state)  # noqa: NPY002
