@@ -6,7 +6,7 @@ from pathlib import Path
 project = "braque"
 author = copyright = "The braque developers"
 extensions = ["myst_nb", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "jupyter_execute"]
 html_theme = "furo"
 html_title = "braque"
 
