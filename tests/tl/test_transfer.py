@@ -42,6 +42,12 @@ def test_new_slide_gets_clusters_and_names(result, query):
     assert set(query.obs["cell_type_status"][query.obs["braque"] == "0"]) == {"confirmed"}
 
 
+def test_new_slide_can_be_drawn_on_the_references_map(result, query):
+    bq.tl.transfer(query, result)
+    (ax,) = bq.pl.embedding(query).axes
+    assert sum(len(line.get_xdata()) for line in ax.lines) == query.n_obs
+
+
 def test_markers_are_matched_by_name(result, query):
     expected = bq.tl.transfer(query, result, copy=True)
     assert "braque" not in query.obs

@@ -15,7 +15,7 @@ from .._adata.annotation import group_labels
 from .._adata.labels import chosen_groups, colours_of, groups_of
 from .._adata.panel import panel_of, spellings_of
 from .._adata.positions import positions_of
-from .._adata.records import describe, record_of
+from .._adata.records import describe, lineage, record_of
 from .._adata.selection import place_of, select
 from .._core.messages import require_known
 from .._core.palette import NOISE
@@ -123,8 +123,9 @@ def spatial(
 
 
 def _source_of(adata: AnnData, basis: str) -> str:
-    if (record := record_of(adata, f"obsm/{basis}")) is None:
+    if not (steps := lineage(adata, f"obsm/{basis}")):
         return basis
+    record = steps[0]
     is_shrunk = (record_of(adata, record["source"]) or {}).get("step") == "pp.lognormal_shrinkage"
     return "Embedding " + ("with shrinkage" if is_shrunk else f"of {describe(record['source'])}, without shrinkage")
 
