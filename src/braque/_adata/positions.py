@@ -6,6 +6,11 @@ from anndata import AnnData
 from .selection import matrix_at
 
 
+def shows_embedding(adata: AnnData, basis: str) -> bool:
+    """Tell whether to draw an embedding. Only the default may be absent: a mistyped name must be an error."""
+    return basis in adata.obsm or basis != "X_braque"
+
+
 def positions_of(adata: AnnData, key: str = "spatial") -> np.ndarray:
     """Return the first two columns of `obsm[key]`. Cells without a position are NaN."""
     if key == "spatial" and key not in adata.obsm:

@@ -21,13 +21,11 @@ def ranking_table(statistics: Contrast, groups: Sequence[str], markers: Sequence
     return pd.DataFrame(names | columns)
 
 
-def current_ranking(adata: AnnData, key: str = "rank_markers", groupby: str | None = None) -> Record:
+def current_ranking(adata: AnnData, key: str = "rank_markers") -> Record:
     """Return a ranking's record, unless it was made from other labels than those now in `obs`."""
     record = load(adata, key, STEP)
     ranked = record["params"]["groupby"]
-    rerun = f"Rerun braque.{STEP}(adata, groupby={groupby or ranked!r})."
-    if groupby not in (None, ranked):
-        raise ValueError(f"The ranking was made from obs[{ranked!r}], not obs[{groupby!r}]. {rerun}")
+    rerun = f"Rerun braque.{STEP}(adata, groupby={ranked!r})."
     if ranked not in adata.obs or fingerprint(groups_of(adata, ranked)) != record["labels_fingerprint"]:
         raise ValueError(f"The labels or cells of obs[{ranked!r}] have changed since the ranking was made. {rerun}")
     return record

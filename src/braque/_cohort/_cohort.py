@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import io, tl
+from .._core.clusters.model import USUAL_NOVEL_SHARE
 from .._core.messages import listed, log, require_between
 from .._core.naming.names import Names
 from .._core.naming.panel import Spellings, parse_panel
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 COHORT_FILES = ("cohort.h5ad", "cluster_markers.csv", "slide_clusters.csv", "report.html")
 _MIN_CELLS_PER_SLIDE = 500
-_USUAL_NOVEL_SHARE = 0.1
 
 
 def cohort(
@@ -167,7 +167,7 @@ def _slides(paths: Iterable[str | Path], read_options: dict[str, Any], ledger: L
 
 def _write_tables(pooled: AnnData, counts: pd.DataFrame, ledger: Ledger) -> None:
     shares = counts["novel"] / counts.sum(axis=1)
-    if len(unusual := shares[shares > _USUAL_NOVEL_SHARE]):
+    if len(unusual := shares[shares > USUAL_NOVEL_SHARE]):
         log.warning(
             "Many cells resemble nothing in the model: %s", ", ".join(f"{n} {s:.0%}" for n, s in unusual.items())
         )

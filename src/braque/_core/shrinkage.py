@@ -54,8 +54,9 @@ def fit_shrinkage(
     hist = histogram(logs, np.minimum(log_steps, 1.0))
     fit = fit_variational(hist, max_components, tol * max(1, len(values) / _TOLERANCE_CELLS), max_iter)
 
-    mixture = fit.mixture.take(fit.mixture.weights * len(values) >= 1)
-    owners, cutoffs = ordered_intervals(mixture if len(mixture.means) else (mixture := fit.mixture), logs[0], logs[-1])
+    has_a_cell = fit.mixture.weights * len(values) >= 1
+    mixture = fit.mixture.take(has_a_cell) if has_a_cell.any() else fit.mixture
+    owners, cutoffs = ordered_intervals(mixture, logs[0], logs[-1])
     starts = np.r_[-np.inf, cutoffs]
     cells = np.diff(np.searchsorted(logs, starts), append=len(logs))
     mixture, starts = mixture.take(owners[cells > 0]), starts[cells > 0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._adata.labels import samples_of
-from .._adata.positions import positions_of
+from .._adata.positions import positions_of, shows_embedding
 from .._adata.profiles import Profiles
 from .._core.display_scale import DisplayScale
 
@@ -34,7 +34,7 @@ def cell_data(profiles: Profiles, basis: str, sample_key: str | None) -> dict[st
         images = samples_of(adata, sample_key)
         positions, corners = _side_by_side(positions_of(adata)[rows], images.codes[rows])
         maps.append(_map("Tissue", positions, {images.categories[code]: box for code, box in corners.items()}))
-    if basis in adata.obsm or basis != "X_braque":
+    if shows_embedding(adata, basis):
         # The page's y points down, as in an image.
         maps.append(_map("Embedding", positions_of(adata, basis)[rows] * [1, -1], {}))
     return {

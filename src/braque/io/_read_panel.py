@@ -3,7 +3,7 @@
 from anndata import AnnData
 
 from .._adata.panel import KEY, STEP
-from .._adata.records import is_record, store
+from .._adata.records import is_users, store
 from .._adata.selection import is_marker
 from .._core.messages import listed, log
 from .._core.naming.panel import Spellings, parse_panel
@@ -33,7 +33,7 @@ def read_panel(adata: AnnData, path: Table, *, copy: bool = False) -> AnnData | 
     `uns["panel"]`
         The `table`, which :func:`braque.get.panel` shows by marker.
     """
-    if KEY in adata.uns and not is_record(adata.uns[KEY]):
+    if is_users(adata, f"uns/{KEY}"):
         raise ValueError(f"uns[{KEY!r}] exists, and braque did not write it. Rename it first.")
     table = parse_panel(path)
     found = Spellings(table).match(adata.var_names, table["name"])

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from .._adata.annotation import marked
 from .._adata.labels import chosen_groups, samples_of
-from .._adata.positions import positions_of
+from .._adata.positions import positions_of, shows_embedding
 from .._adata.profiles import Profiles
 from .._adata.ranking import tier_markers
 from .._adata.selection import Markers
@@ -78,7 +78,7 @@ def cluster_summary(
     profiles, group = _profiles(adata, key, group, sample_key)
     shown, heading = _markers_shown(profiles, group, markers), _heading(profiles, group, cell_type_key)
     maps = []
-    if basis in adata.obsm or basis != "X_braque":
+    if shows_embedding(adata, basis):
         maps.append(("Embedding", positions_of(adata, basis), profiles.groups, False))
     if "spatial" in adata.obsm:
         positions, richest = positions_of(adata), samples_of(adata, sample_key)[profiles.groups == group].value_counts()

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._adata.labels import chosen_groups, colours_of
-from .._adata.positions import positions_of
+from .._adata.positions import positions_of, shows_embedding
 from .._adata.profiles import Profiles
 from .._core.palette import NOISE
 from ._callouts import add_callouts
@@ -67,7 +67,7 @@ def tiers_spatial(
     colours = {name: all_colours[name] for name in chosen_groups(clusters, groups)}
     first, second = profiles.tier_names(1), profiles.tier_names(2)
     images = image_rows(adata, sample_key, samples)
-    with_embedding = groups is not None and ax is None and (basis in adata.obsm or basis != "X_braque")
+    with_embedding = groups is not None and ax is None and shows_embedding(adata, basis)
     embedding = positions_of(adata, basis) if with_embedding else None
 
     n_panels = len(images) + with_embedding

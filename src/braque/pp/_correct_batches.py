@@ -13,6 +13,7 @@ from .._adata.records import claim, store, text_array
 from .._adata.selection import Markers, Mask, Selection, place_of, select
 from .._core.batch_map import SCALINGS
 from .._core.batches import GRID_SIZE, Correction, batch_quantiles, correct_together, mean_distances
+from .._core.kmeans import positions_by_value
 from .._core.messages import listed, log, require_between, require_choice
 
 _MAX_LEVELS = 50
@@ -83,7 +84,7 @@ def correct_batches(
     chosen = select(adata, place_of(layer, default="layers/arcsinh"), markers=markers, mask_obs=mask_obs)
     batches = _categories(adata, batch_key, chosen)
     levels = None if covariate_key is None else _covariate(adata, covariate_key, chosen, batches)
-    rows = list(pd.Series(batches.codes).groupby(batches.codes).indices.values())
+    rows = positions_by_value(batches.codes)
 
     corrected, model = correct_together(
         chosen.values,

@@ -12,13 +12,12 @@ from .._adata.records import Record, claim, load, store, text_array
 from .._adata.replay import Replay
 from .._adata.scratch import undone_on_failure
 from .._adata.selection import Mask
-from .._core.clusters.model import assign
+from .._core.clusters.model import USUAL_NOVEL_SHARE, assign
 from .._core.embedding import place
 from .._core.messages import log
 from .._core.threads import serial_blas
 
 STEP = "tl.transfer"
-_USUAL_NOVEL_SHARE = 0.1
 
 
 def transfer(
@@ -86,7 +85,7 @@ def transfer(
     novel = assignment.misfit > model.misfit_limits[assignment.components]
     components = np.where(novel, -1, assignment.components)
     labels = numbered(model.clusters, components, chosen)
-    if novel.mean() > _USUAL_NOVEL_SHARE:
+    if novel.mean() > USUAL_NOVEL_SHARE:
         log.warning(
             "%.0f%% of the cells resemble nothing in the reference. Do staining or units differ?", 100 * novel.mean()
         )

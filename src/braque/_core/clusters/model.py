@@ -9,6 +9,9 @@ from ..threads import map_blocks
 from .components import Components
 from .space import Space
 
+# More novel cells than this suggest a difference in staining or units.
+USUAL_NOVEL_SHARE = 0.1
+
 
 class Assignment(NamedTuple):
     """For each cell: its component, its confidence from 0 to 1, and its squared distance from the component."""
