@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeAlias
 
 import pandas as pd
@@ -23,7 +23,7 @@ _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "✓", "wahr", "vrai", "vero",
 _NO = {"", "no", "n", "false", "f", "0", "0.0", "-", "na", "n/a", "falsch", "faux", "falso"}
 
 
-def text_cells(source: Table, what: str) -> tuple[pd.DataFrame, str]:
+def text_cells(source: Table, what: str, values: Collection[str] = ()) -> tuple[pd.DataFrame, str]:
     """Return a file or DataFrame as text, indexed by row number, and what to call it in messages."""
     if isinstance(source, pd.DataFrame):
         has_labels = any(source.index.names) or not pd.api.types.is_integer_dtype(source.index)
@@ -31,7 +31,7 @@ def text_cells(source: Table, what: str) -> tuple[pd.DataFrame, str]:
         table = table.astype(object).map(as_text).rename(columns=as_text).set_axis(range(1, len(table) + 1))
         table, origin = table[table.ne("").any(axis=1)], f"The {what}"
     else:
-        table, origin = read_small_table(source), str(source)
+        table, origin = read_small_table(source, values), str(source)
     if table.empty:
         raise ValueError(f"{origin} has no rows.")
     return table.map(lambda text: re.sub(f"^'(?={_FORMULA})", "", text)), origin

@@ -1,16 +1,19 @@
 """Where the table is in a file that a person saved: its separator, its header and its column names."""
 
 import csv
+import re
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from .messages import listed
 
 Rows = list[list[str]]
 MAX_COLUMNS = 20_000
+# What people call a row that sums up the others.
+SUMMARY_LABEL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def clean(text: str) -> str:
@@ -35,13 +38,18 @@ def extent(row: Sequence[str]) -> int:
     return max((position for position, cell in enumerate(row, 1) if cell), default=0)
 
 
-def find_header(rows: Rows, path: Path) -> int:
-    """Find the first row that spans the table, passing over titles, export details and group headings."""
+def find_header(rows: Rows, path: Path, values: Collection[str] = ()) -> int:
+    """Find the first row that spans the table, passing over titles, export details and group headings.
+
+    `values` are lowercase words that only the table's body holds. They tell a header that ends in blanks from a title.
+    """
     extents = [extent(row) for row in rows]
     if not any(extents):
         raise ValueError(f"{path} is empty. Export or save the table again.")
     width = max(statistics.median_high(filter(None, extents)), min(max(extents), 2))
     for index, row in enumerate(rows):
+        if extents[index] >= width and any(extents[:index]) and any(cell.lower() in values for cell in row):
+            return max(above for above in range(index) if extents[above])
         # A saved index leaves the first name blank, and R leaves it out altogether.
         lacks_one_name = extents[index] == width - 1 > 1 and extents[index + 1 : index + 2] == [width]
         is_mostly_named = 3 * sum(map(bool, row[1:])) >= 2 * (extents[index] - 1)

@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,16 +35,16 @@ class Sheet:
     separator: str = ""
 
 
-def read_small_table(path: str | os.PathLike[str]) -> pd.DataFrame:
+def read_small_table(path: str | os.PathLike[str], values: Collection[str] = ()) -> pd.DataFrame:
     """Read a table that a person keeps, such as a panel, with every cell as stripped text.
 
     Empty cells are ``""``. Empty rows, and columns with neither a name nor values, are dropped.
-    The index is each row's number as a spreadsheet shows it, for use in messages.
+    The index is each row's number as a spreadsheet shows it, for use in messages. `values` are as in `find_header`.
     """
     path = existing_file(path)
     if path.stat().st_size > MAX_SMALL_BYTES:
         raise ValueError(f"{path} is over {MAX_SMALL_BYTES >> 20} MB, too large for this table. Is it the right file?")
-    sheet = read_sheet(path)
+    sheet = read_sheet(path, values=values)
     rows = {number: row for number, row in enumerate(sheet.rows, sheet.header_line + 1) if any(row)}
     width = len(sheet.header)
     for number, row in [(sheet.header_line, sheet.header), *rows.items()]:
@@ -70,7 +70,9 @@ def existing_file(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def read_sheet(path: Path, *, sample_only: bool = False, separators: str = "\t;,|") -> Sheet:
+def read_sheet(
+    path: Path, *, sample_only: bool = False, separators: str = "\t;,|", values: Collection[str] = ()
+) -> Sheet:
     """Read a table as text; of delimited text and Parquet, only the first rows if `sample_only`."""
     limit = SAMPLED_ROWS if sample_only else None
     with naming_damage(path):
@@ -78,9 +80,9 @@ def read_sheet(path: Path, *, sample_only: bool = False, separators: str = "\t;,
             return _parquet_sheet(path, limit)
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
             rows = _workbook_rows(path)
-            header = find_header(rows[:SAMPLED_ROWS], path)
+            header = find_header(rows[:SAMPLED_ROWS], path, values)
             return Sheet(rows[header], rows[header + 1 :], header + 1)
-        return _delimited_sheet(path, limit, separators)
+        return _delimited_sheet(path, limit, separators, values)
 
 
 @contextmanager
@@ -94,7 +96,7 @@ def naming_damage(path: Path) -> Iterator[None]:
         raise ValueError(f"{path} cannot be read as a table ({error}). Export or save it again.") from error
 
 
-def _delimited_sheet(path: Path, limit: int | None, separators: str) -> Sheet:
+def _delimited_sheet(path: Path, limit: int | None, separators: str, values: Collection[str]) -> Sheet:
     # Windows tools write the µ of their units in a legacy encoding, which should not cost the whole table.
     with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig", errors="replace") as file:
         lines = list(itertools.islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), limit)) or [""]
@@ -108,7 +110,7 @@ def _delimited_sheet(path: Path, limit: int | None, separators: str) -> Sheet:
     for row in reader:
         rows.append([clean(cell) for cell in row])
         last_lines.append(reader.line_num)
-    header = find_header(rows[:SAMPLED_ROWS], path)
+    header = find_header(rows[:SAMPLED_ROWS], path, values)
     return Sheet(rows[header], rows[header + 1 :], last_lines[header], separator)
 
 

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from .._core.messages import listed, log
 from .._core.text_columns import LargeTable
+from .._core.text_layout import SUMMARY_LABEL
 from .._core.text_table import SAVE_AS_UTF8
 from ._cells import as_numbers, image_columns
 from ._channels import Channel, area_columns, choose_channels, find_intensities
@@ -64,7 +65,7 @@ def _refuse_summaries(obs: pd.DataFrame, path: Path) -> None:
             raise ValueError(f"{path} is a summary, with no row per cell. Give the cell_seg_data.txt file instead.")
     for column, values in obs.select_dtypes("category").items():
         last = values.iloc[-1]
-        if re.fullmatch(r"(?i)(grand )?totals?:?|sum|mean|average", str(last)) and (values == last).sum() == 1:
+        if SUMMARY_LABEL.fullmatch(str(last)) and (values == last).sum() == 1:
             raise ValueError(f"{path} ends in a row with {last!r} in column {column!r}, not a cell. Delete that row.")
 
 

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from ..messages import listed
+from ..messages import listed, log
 from ..spreadsheet import Table, as_text, text_cells
+from ..text_layout import SUMMARY_LABEL
 from .panel import Spellings, shipped_panel
 
 SHIPPED_RULES = Path(__file__).with_name("rules.csv")
@@ -18,6 +20,7 @@ _WORDS = {"pos": 1.0, "allpos": 1.0, "anypos": 1.0, "neg": -1.0, "allneg": -1.0,
 _SIGNS = {"+": 1.0, "-": -1.0}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _REMARKS = re.compile(r"(notes?|comments?|remarks?|description|source|reference|colou?r)", re.IGNORECASE)
+_PARENTS = re.compile(r"parents?(.?(type|population))?", re.IGNORECASE)
 _TYPES = re.compile(r"(cell.?)?(population|type|name)s?", re.IGNORECASE)
 
 
@@ -38,8 +41,9 @@ class Rule(NamedTuple):
 
 def parse_rules(source: Table) -> list[Rule]:
     """Read scimap's format (parent, type, then words such as pos) or Scyan's (type, its groups, then -1 to 1)."""
-    table, origin = text_cells(source, "rule table")
-    cells = table.map(lambda text: text.lower().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
+    table, origin = text_cells(source, "rule table", _WORDS)
+    table = _without_totals(table, origin)
+    cells = table.map(_plain)
     levels, filled = cells.map(_level), ~cells.isin(_BLANKS)
     # Columns of words name the types, unless they are headed by a marker: then the words are mistakes.
     is_text = (filled & levels.isna() & ~cells.map(str.isdigit)).mean().gt(0.5)
@@ -57,9 +61,7 @@ def parse_rules(source: Table) -> list[Rule]:
 
     roots = [name for name in labels if cells[name].eq("all").any()]
     if len(labels) > 1 and (roots or cells[markers].isin(_WORDS.keys()).any(axis=None)):
-        labels.remove(parent_column := (roots or labels)[0])
-        names = table[labels[0]].map(as_text)
-        parents = _parents(table[parent_column].map(as_text), names, origin)
+        parents, names = _tree(table[labels].map(as_text), roots, origin)
     else:
         names = table[next(filter(_TYPES.fullmatch, labels), labels[0])].map(as_text)
         parents = [ROOT] * len(names)
@@ -88,9 +90,34 @@ def for_panel(rules: Sequence[Rule], present: Mapping[str, str]) -> list[Rule]:
     return kept
 
 
+def _plain(text: str) -> str:
+    return text.lower().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+
+
+def _number(text: str) -> float:
+    return float(pd.to_numeric(text.replace(",", "."), errors="coerce"))
+
+
 def _level(text: str) -> float:
-    number = pd.to_numeric(text.replace(",", "."), errors="coerce")
-    return float(number) if abs(number) <= 1 else (_WORDS | _SIGNS).get(text, float("nan"))
+    return number if abs(number := _number(text)) <= 1 else (_WORDS | _SIGNS).get(text, float("nan"))
+
+
+def _without_totals(table: pd.DataFrame, origin: str) -> pd.DataFrame:
+    """Drop a row that adds up the others. Sums of 1 and -1 can look just like a rule."""
+    cells = table.map(_plain)
+    # A word that several rows share, or that stands beside pos or neg, names a parent or a group.
+    is_label = cells.map(SUMMARY_LABEL.fullmatch).notna() & cells.apply(lambda column: ~column.duplicated(keep=False))
+    is_summary = is_label.any(axis=1) & ~cells.isin(_WORDS.keys()).any(axis=1)
+    for row in table.index[is_summary]:
+        numbers, label = cells.map(_number), table.loc[row][is_label.loc[row]].iloc[0]
+        given = numbers.loc[row].dropna()
+        if is_summary.all() or not np.allclose(given, numbers.loc[~is_summary, given.index].sum()):
+            raise ValueError(
+                f"{origin}, row {row}, is called {label!r}, but is not the sum of the others. Delete it, or if it is "
+                "a type, rename it."
+            )
+        log.info("%s: passed over row %d, %r.", origin, row, label)
+    return table[~is_summary]
 
 
 def _terms(words: pd.Series, levels: pd.Series) -> tuple[Term, ...]:
@@ -99,14 +126,37 @@ def _terms(words: pd.Series, levels: pd.Series) -> tuple[Term, ...]:
     return tuple(sorted((term for term in each + either if term.markers), key=lambda term: -term.level))
 
 
-def _parents(parents: pd.Series, names: pd.Series, origin: str) -> list[str]:
-    """Check each row's parent. As in scimap, the first row's stands for all cells."""
-    is_root = parents.str.lower().eq("all") | parents.eq(parents.iloc[0]) & ~parents.isin(names)
-    reached = is_root
-    while (wider := reached | parents.isin(names[reached])).sum() > reached.sum():
-        reached = wider
-    if len(lost := parents[~reached]):
+def _tree(labels: pd.DataFrame, roots: list[str], origin: str) -> tuple[list[str], pd.Series]:
+    """Return each row's parent and name. Their columns are told by headings, else by which two make a tree."""
+    columns = list(labels)
+    pairs = []
+    for parent in list(filter(_PARENTS.fullmatch, columns)) or roots or columns:
+        others = [name for name in columns if name != parent]
+        # scimap leaves the headings of both columns blank.
+        headed = list(filter(_TYPES.fullmatch, others)) or [name for name in others if "Unnamed" in name]
+        pairs += [(parent, name) for name in headed or others]
+    if not (trees := [(parent, name) for parent, name in pairs if _orphans(labels[parent], labels[name]).empty]):
+        lost = min((_orphans(labels[parent], labels[name]) for parent, name in pairs), key=len)
         raise ValueError(
             f"{origin}, row {lost.index[0]}: the parent {lost.iloc[0]!r} must be 'all' or a type under it."
         )
-    return list(parents.mask(is_root, ROOT))
+    if len(trees) > 1 and trees[0] != tuple(columns[:2]):
+        raise ValueError(
+            f"{origin}: which of the columns {listed(columns)} names the types is unclear. Head that one 'type', and "
+            "that of their parents 'parent'."
+        )
+    parents, names = (labels[column] for column in trees[0])
+    return list(parents.mask(_is_root(parents, names), ROOT)), names
+
+
+def _is_root(parents: pd.Series, names: pd.Series) -> pd.Series:
+    """Tell which parents stand for all cells. As in scimap, the first row's does."""
+    return parents.str.lower().eq("all") | parents.eq(parents.iloc[0]) & ~parents.isin(names)
+
+
+def _orphans(parents: pd.Series, names: pd.Series) -> pd.Series:
+    """Return the parents that do not lead back to all cells."""
+    reached = _is_root(parents, names)
+    while (wider := reached | parents.isin(names[reached])).sum() > reached.sum():
+        reached = wider
+    return parents[~reached]
