@@ -1,9 +1,9 @@
 """How many cells each group has in each sample."""
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.cross_counts import cross_counts
 from .annotation import annotations, by_cluster
 from .labels import groups_of, samples_of
 from .records import record_of
@@ -26,9 +26,5 @@ def cell_counts(adata: AnnData, key: str, sample_key: str | None = None) -> pd.D
         sizes = sizes.astype({"cluster": str, "sample": str})
         counts = sizes.pivot_table("n_cells", "cluster", "sample", "sum", fill_value=0, sort=False)
         return counts.reindex(groups.categories.union(counts.index, sort=False), fill_value=0)
-    samples, labelled = samples_of(adata, sample_key), groups.codes >= 0
-    shape = len(groups.categories), len(samples.categories)
-    pairs = groups.codes[labelled].astype(np.int64) * shape[1] + samples.codes[labelled]
-    return pd.DataFrame(
-        np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape), groups.categories, samples.categories
-    )
+    samples = samples_of(adata, sample_key)
+    return pd.DataFrame(cross_counts(groups, samples), groups.categories, samples.categories)

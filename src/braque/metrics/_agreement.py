@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._core.cross_counts import cross_counts
 from .._core.palette import NOISE
 
 
@@ -22,7 +23,7 @@ def majority_labels(labels: ArrayLike, clusters: ArrayLike, *, ignore: Collectio
         Labels that have no vote, such as `"unassigned"`.
     """
     known, found = _categories(labels, clusters, ignore)
-    votes = _votes(known, found)
+    votes = cross_counts(found, known)
     named = votes.any(axis=1) & (found.categories != NOISE)
     winners = np.r_[np.where(named, votes.argmax(axis=1), -1), -1]
     return pd.Categorical.from_codes(winners[found.codes], known.categories)
@@ -38,7 +39,7 @@ def f1_by_label(labels: ArrayLike, clusters: ArrayLike, *, ignore: Collection[st
     A row per label: its `share` of the scored cells, and its `f1`.
     """
     known, _ = _categories(labels, clusters, ignore)
-    confusion = _votes(known, majority_labels(labels, clusters, ignore=ignore))
+    confusion = cross_counts(majority_labels(labels, clusters, ignore=ignore), known)
     sizes = np.bincount(known.codes[known.codes >= 0])
     f1 = 2 * confusion.diagonal() / (sizes + confusion.sum(axis=1))
     return pd.DataFrame({"share": sizes / sizes.sum(), "f1": f1}, index=known.categories)
@@ -72,11 +73,3 @@ def _categories(labels: ArrayLike, clusters: ArrayLike, ignore: Collection[str])
     if not len(known.categories):
         raise ValueError("No cell has a label to score against.")
     return known, found
-
-
-def _votes(known: pd.Categorical, found: pd.Categorical) -> np.ndarray:
-    """Count cells, as found x known."""
-    shape = len(found.categories), len(known.categories)
-    both = (known.codes >= 0) & (found.codes >= 0)
-    pairs = np.ravel_multi_index((found.codes[both], known.codes[both]), shape) if both.any() else np.empty(0, int)
-    return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)

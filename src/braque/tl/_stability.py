@@ -9,6 +9,7 @@ from anndata import AnnData
 from .._adata.labels import fingerprint, groups_of
 from .._adata.records import Record, is_users, lineage, load, store, text_array
 from .._adata.scratch import scratch_copy
+from .._core.cross_counts import cross_counts
 from .._core.messages import require_between
 from .._core.palette import NOISE
 from .._core.progress import progress_bar, quietly
@@ -114,9 +115,7 @@ def _in_and_out(step: Record) -> dict[str, Any]:
 
 def _best_overlaps(clusters: pd.Categorical, again: pd.Categorical) -> np.ndarray:
     """Return each cluster's largest Jaccard index with a new cluster; NaN if none of its cells were drawn."""
-    shared = np.zeros((len(clusters.categories), len(again.categories) + 1))
-    np.add.at(shared, (clusters.codes, again.codes), 1)
-    sizes = shared.sum(axis=1)
+    shared, sizes = cross_counts(clusters, again), clusters.value_counts().to_numpy()
     jaccard = shared / np.maximum(sizes[:, None] + shared.sum(axis=0) - shared, 1)
     # Becoming noise is not survival.
-    return np.where(sizes > 0, jaccard[:, :-1][:, again.categories != NOISE].max(axis=1, initial=0), np.nan)
+    return np.where(sizes > 0, jaccard[:, again.categories != NOISE].max(axis=1, initial=0), np.nan)
