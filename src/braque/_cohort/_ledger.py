@@ -53,8 +53,13 @@ class Ledger:
         """Yield a scratch path for an output. It is entered here before it appears, in case the run is killed."""
         with staged_file(output) as scratch:
             yield scratch
-            self.folder.mkdir(exist_ok=True)
-            self.path("written", content_digest(scratch), "").touch()
+            self.enter(scratch)
+
+    def enter(self, file: Path) -> str:
+        """Remember a file's content as a cohort run's own, and return its digest."""
+        self.folder.mkdir(exist_ok=True)
+        self.path("written", content := content_digest(file), "").touch()
+        return content
 
     def tidy(self, keep: Iterable[Path]) -> None:
         """Remove work that is out of date, and what killed processes left half done."""

@@ -115,11 +115,11 @@ def label_slide(slide: Slide, model: Path) -> Work:
     )
     counts = cell_counts(adata, "braque").reindex(clusters.categories, fill_value=0)
     images = slide.sample_names(adata)
-    with slide.ledger.writing(slide.output) as result, staged_file(path) as scratch:
+    with staged_file(slide.output) as result, staged_file(path) as scratch:
         write_h5ad(adata, result)
         np.savez_compressed(
             scratch,
-            output=content_digest(result),
+            output=slide.ledger.enter(result),
             images=np.array(images.categories, dtype=str),
             counts=counts.to_numpy().T,
             novel=np.bincount(images.codes, adata.obs["braque_novel"]).astype(np.int64),
