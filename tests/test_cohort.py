@@ -144,6 +144,19 @@ def test_bad_files_are_named_while_the_others_finish(folder, client):
     )
 
 
+def test_awkward_slides_in_compressed_files(client, tmp_path):
+    slides = {name: bq.datasets.lymph_node(500, 8, random_state=seed).to_df() for seed, name in enumerate("abc")}
+    slides["a"].iloc[:9, 0], slides["b"]["CD4"], slides["c"] = np.nan, 7.0, slides["c"][:3]
+    for name, table in slides.items():
+        table.rename(columns={"CD8": "=1+1"}).to_csv(tmp_path / f"{name}.csv.gz", index=False)
+    bq.cohort(tmp_path.glob("*.gz"), out := tmp_path / "out", scheduler=client, n_clusters=5)
+    assert list(times_written(out)) == list(pd.read_csv(out / "slide_clusters.csv")["slide"]) == ["a", "b", "c"]
+    assert ad.read_h5ad(out / "a.h5ad").obs["braque"][:9].isna().all()
+    markers = pd.read_csv(out / "cluster_markers.csv")
+    assert markers["effect_size"].notna().all()
+    assert {"CD4", "'=1+1"} <= set(markers["marker"])
+
+
 def test_corrects_staining_between_slides(folder, client):
     stained = ad.read_h5ad(folder / "a.h5ad")
     stained.X *= np.random.default_rng(0).lognormal(0, 0.8, 20).astype(np.float32)

@@ -20,6 +20,7 @@ from .._core.spreadsheet import Table, write_csv
 from .._report import report
 from .._results import refuse_overwriting, write_h5ad
 from .._run import Workflow
+from ..io._cells import file_name
 from ._ledger import Ledger, digest
 from ._pooled import add_up, common_panel, fitted_sample, write_model
 from ._slides import Slide, label_slide, sample_slide
@@ -158,8 +159,9 @@ def _slides(paths: Iterable[str | Path], read_options: dict[str, Any], ledger: L
         raise ValueError("There are no slides.")
     if read_options.get("positions"):
         raise ValueError("In a cohort, each slide needs its positions in its own file.")
-    taken = Counter(["cohort", *(file.stem.lower() for file in files)])
-    names = [file.stem if taken[file.stem.lower()] == 1 else f"{file.parent.name}_{file.stem}" for file in files]
+    stems = {file: file_name(file) for file in files}
+    taken = Counter(["cohort", *map(str.lower, stems.values())])
+    names = [stem if taken[stem.lower()] == 1 else f"{file.parent.name}_{stem}" for file, stem in stems.items()]
     if repeated := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
         raise ValueError(f"Several slides would be written as {listed(repeated)}. Give their files different names.")
     return [Slide(name, file, read_options, ledger) for name, file in sorted(zip(names, files, strict=True))]
