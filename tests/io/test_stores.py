@@ -55,6 +55,36 @@ def test_repeated_markers_are_refused(adata, tmp_path):
         read(tmp_path / "in.h5ad")
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_positions_come_from_the_shapes_and_labels_of_a_spatialdata_store(tmp_path, monkeypatch):
+    spatialdata = pytest.importorskip("spatialdata")
+    models, transformations = spatialdata.models, spatialdata.transformations
+    doubled = {"global": transformations.Scale([2, 2], ("x", "y"))}
+    circles = models.ShapesModel.parse(
+        np.array([[1.0, 2], [30, 40]]), geometry=0, radius=1, index=np.array([7, 8]), transformations=doubled
+    )
+    mask = np.zeros((8, 8), np.uint16)
+    mask[4:6, 0:2] = 7
+    # The rows are in another order than the shapes, and the last has no object.
+    obs = {"element": pd.Categorical(["circles", "mask", "circles", "mask"]), "number": [8, 7, 7, 9]}
+    table = anndata.AnnData(np.ones((4, 1)), obs=pd.DataFrame(obs, list("abcd")), var=pd.DataFrame(index=["CD3"]))
+    spatialdata.SpatialData(
+        shapes={"circles": circles},
+        tables={"cells": models.TableModel.parse(table, ["circles", "mask"], "element", "number")},
+    ).write(tmp_path / "store.zarr")
+
+    def with_mask(*arguments, read_zarr=spatialdata.read_zarr, **options):
+        """Add the labels in memory: spatialdata 0.7 cannot write them with every version of ome-zarr."""
+        store = read_zarr(*arguments, **options)
+        store["mask"] = models.Labels2DModel.parse(mask, dims=("y", "x"))
+        return store
+
+    monkeypatch.setattr(spatialdata, "read_zarr", with_mask)
+    result = read(tmp_path / "store.zarr")
+    np.testing.assert_allclose(result.obsm["spatial"], [[60, 80], [1, 5], [2, 4], [np.nan, np.nan]])
+    assert list(result.obs["sample"]) == obs["element"].tolist()
+
+
 def test_a_table_of_a_spatialdata_store(adata, tmp_path):
     adata.obs = pd.DataFrame({"element": ["left", "right"], "number": [5, 6]}, index=["0", "1"])
     adata.obsm["spatial"] = np.ones((2, 2))
