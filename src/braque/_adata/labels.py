@@ -37,11 +37,16 @@ def groups_of(adata: AnnData, key: str) -> pd.Categorical:
     return groups.rename_categories(groups.categories.map(str))
 
 
+def as_names(wanted: Sequence[str] | str) -> list[str]:
+    """Take one or several names or numbers as text, each once."""
+    return list(dict.fromkeys(str(name) for name in np.atleast_1d(np.array(wanted, dtype=object))))
+
+
 def chosen_groups(groups: pd.Categorical, wanted: Sequence[str] | str | None, what: str = "group") -> list[str]:
     """Check a user's choice of one or more categories; None chooses all."""
     if wanted is None:
         return list(groups.categories)
-    names = list(dict.fromkeys(str(name) for name in np.atleast_1d(np.array(wanted, dtype=object))))
+    names = as_names(wanted)
     if not names:
         raise ValueError(f"Choose at least one {what}.")
     require_known(names, groups.categories, what)

@@ -6,7 +6,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.naming.panel import Spellings, shipped_panel
+from .labels import as_names, chosen_groups
 from .records import is_record, load
+from .selection import Markers
 
 KEY, STEP = "panel", "io.read_panel"
 
@@ -34,6 +36,15 @@ def panel_of(adata: AnnData, markers: Iterable[str]) -> pd.DataFrame:
         meanings = given["meaning"].where(given["meaning"].fillna("") != "", meanings)
         diagnostic = given["diagnostic"].eq(True) if own["diagnostic"].any() else diagnostic
     return pd.DataFrame({"name": names, "meaning": meanings, "diagnostic": diagnostic})
+
+
+def chosen_markers(adata: AnnData, wanted: Markers, known: Iterable[str], what: str) -> dict[str, str]:
+    """Check a user's choice of markers, in any spelling; None chooses all. Returns each one's name in the panel."""
+    known = list(known)
+    names = known if wanted is None else as_names(wanted)
+    own = spellings_of(adata).match(names, known)
+    chosen = chosen_groups(pd.Categorical([], known), [own.get(name, name) for name in names], what)
+    return panel_of(adata, known)["name"][chosen].to_dict()
 
 
 def _own_panel(adata: AnnData) -> pd.DataFrame | None:

@@ -3,7 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
-from .selection import matrix_at
+from .selection import matrix_at, require_cells
 
 
 def shows_embedding(adata: AnnData, basis: str) -> bool:
@@ -13,6 +13,7 @@ def shows_embedding(adata: AnnData, basis: str) -> bool:
 
 def positions_of(adata: AnnData, key: str = "spatial") -> np.ndarray:
     """Return the first two columns of `obsm[key]`. Cells without a position are NaN."""
+    require_cells(adata)
     if key == "spatial" and key not in adata.obsm:
         raise KeyError("There is no obsm['spatial']: this needs each cell's x and y on the tissue.")
     positions = np.asarray(matrix_at(adata, f"obsm/{key}"), dtype=np.float64)

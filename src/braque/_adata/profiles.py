@@ -92,19 +92,25 @@ class Profiles:
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return some cells' values of the ranked markers. A cell with a missing value gets the lowest ones."""
+        return self._read(rows)[0]
+
+    def _read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return `values`, and whether each of the cells has all of its own."""
         mask = np.zeros(len(self.groups), bool)
         mask[rows] = True
-        chosen = select(self.adata, self.ranking["source"], markers=self.markers, mask_obs=mask, keep_constant=True)
+        source = self.ranking["source"]
+        chosen = select(self.adata, source, markers=self.markers, mask_obs=mask, keep_constant=True, max_missing=1)
         values = chosen.values[np.cumsum(chosen.cells)[rows] - 1]
         values[~chosen.cells[rows]] = chosen.values.min(axis=0)
-        return values[:, pd.Index(chosen.markers).get_indexer(self.markers)]
+        return values[:, pd.Index(chosen.markers).get_indexer(self.markers)], chosen.cells[rows]
 
     @cached_property
     def sample(self) -> pd.DataFrame:
-        """The values of some cells of each cluster, indexed by cluster."""
+        """The values of some complete cells of each cluster, indexed by cluster."""
         present = np.bincount(self.groups.codes[self.groups.codes >= 0])
         rows = self.sampling_order[: np.minimum(present, _CELLS_PER_CLUSTER).sum()]
-        return pd.DataFrame(self.values(rows), pd.CategoricalIndex(self.groups[rows]), self.markers)
+        values, complete = self._read(rows)
+        return pd.DataFrame(values, pd.CategoricalIndex(self.groups[rows]), self.markers)[complete]
 
     @cached_property
     def levels(self) -> pd.DataFrame:
@@ -132,4 +138,7 @@ class Profiles:
     def names(self, cell_type_key: str | None) -> pd.DataFrame:
         """Return the stored table of names; before any naming, what the shipped rules suggest."""
         stored = current_names(self.adata, self.groupby, cell_type_key)
-        return by_cluster(names_table(self.suggestions(), self.sizes)) if stored is None else stored.loc[self.clusters]
+        if stored is None:
+            return by_cluster(names_table(self.suggestions(), self.sizes))
+        # The stored counts are those of the reference, or of a cohort's sample, if the names were given there.
+        return stored.loc[self.clusters].assign(n_cells=self.sizes)

@@ -75,17 +75,20 @@ def select(
     mask_obs: Mask = None,
     keep_incomplete: bool = False,
     keep_constant: bool = False,
+    max_missing: float = _MAX_MISSING_SHARE,
 ) -> Selection:
     """Read and check the values at a place.
 
     Without `markers`, take those recorded by the step that wrote the place, else `var["is_marker"]`, else all. Constant
     markers and cells with a missing value are left out, unless a step that treats each marker alone keeps them.
+    What only shows values can allow a greater share of such cells, `max_missing`.
     """
     matrix = matrix_at(adata, place)
     names = _column_names(adata, place, markers)
     cells = cell_mask(adata, mask_obs)
+    require_cells(adata)
     if not cells.any():
-        raise ValueError("There are no cells: " + ("mask_obs chooses none." if adata.n_obs else "the table is empty."))
+        raise ValueError("There are no cells: mask_obs chooses none.")
     columns = np.arange(len(names)) if place.startswith("obsm/") else _positions(adata.var_names, names)
     values = _dense(_subset(matrix, cells, columns))
     selection = Selection(values, cells, names, place)
@@ -97,9 +100,16 @@ def select(
             "Replace them with NaN, or leave those markers out with markers=."
         )
     if np.isnan(values.max()):
-        selection = _without_missing(selection, keep_incomplete, reported=record_of(adata, place) is not None)
+        reported = record_of(adata, place) is not None
+        selection = _without_missing(selection, keep_incomplete, max_missing, reported)
         lowest, highest = _column_ranges(selection.values)
     return selection if keep_constant else _without_constant(selection, lowest == highest)
+
+
+def require_cells(adata: AnnData) -> None:
+    """Raise a ValueError if the table has no rows."""
+    if not adata.n_obs:
+        raise ValueError("There are no cells: the table is empty.")
 
 
 def markers_behind(adata: AnnData, selection: Selection) -> list[str]:
@@ -117,6 +127,11 @@ def matrix_at(adata: AnnData, place: str) -> Any:
         if adata.X is None:
             raise ValueError("The AnnData has no X. Name the values to use with layer=.")
         return adata.X
+    if name not in getattr(adata, slot) and (record := record_of(adata, place)):
+        raise KeyError(
+            f"There is no {describe(place)}: it was deleted, or this is a cohort's sample, which keeps no layers. "
+            f"To make it again, rerun braque.{record['step']} and the steps before it, on a copy."
+        )
     maker = {"layers/lns": "pp.lognormal_shrinkage", "obsm/X_braque": "tl.embed"}.get(place)
     if maker and name not in getattr(adata, slot):
         raise KeyError(f"There is no {describe(place)}. Run braque.{maker} first.")
@@ -189,21 +204,21 @@ def _positions(var_names: pd.Index, markers: list[str]) -> np.ndarray:
     return np.flatnonzero(var_names.isin(markers))
 
 
-def _in_memory(matrix: Any) -> Any:
+def in_memory(matrix: Any) -> Any:
     """Load the dense or sparse matrix of a backed file."""
     matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
     return matrix if sparse.issparse(matrix) else np.asarray(matrix)
 
 
 def _subset(matrix: Any, cells: np.ndarray, columns: np.ndarray) -> Any:
-    matrix = _in_memory(matrix)
+    matrix = in_memory(matrix)
     if len(columns) < matrix.shape[1]:
         matrix = matrix[:, columns] if sparse.issparse(matrix) else matrix.take(columns, axis=1)
     return matrix if cells.all() else matrix[cells]
 
 
 def _dense(matrix: Any, copy: bool = False) -> np.ndarray:
-    matrix = _in_memory(matrix)
+    matrix = in_memory(matrix)
     with np.errstate(over="ignore"):
         if sparse.issparse(matrix):
             return matrix.astype(np.float32).toarray(order="C")
@@ -215,7 +230,7 @@ def _column_ranges(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
 
 
-def _without_missing(selection: Selection, keep_incomplete: bool, reported: bool) -> Selection:
+def _without_missing(selection: Selection, keep_incomplete: bool, max_missing: float, reported: bool) -> Selection:
     """Drop cells with missing values. In braque's own outputs, an earlier step has already reported them."""
     missing = np.isnan(selection.values)
     incomplete, empty = missing.any(axis=1), missing.all(axis=1)
@@ -223,7 +238,7 @@ def _without_missing(selection: Selection, keep_incomplete: bool, reported: bool
         counts = pd.Series(missing.sum(axis=0), selection.markers).sort_values(ascending=False, kind="stable")
         by_marker = ", ".join(f"{marker}: {count:,}" for marker, count in counts[counts > 0].items())
         problem = f"{incomplete.sum():,} of {len(missing):,} cells have missing values ({by_marker})"
-        if incomplete.mean() > _MAX_MISSING_SHARE:
+        if incomplete.mean() > max_missing or incomplete.all():
             # Leaving out the n worst markers spares every cell whose gaps are all among them.
             rank = counts.index.get_indexer(selection.markers)
             last_gap = np.where(missing[incomplete], rank, 0).max(axis=1)

@@ -84,6 +84,8 @@ def write_geojson(
 
 def _classes(adata: AnnData, groupby: str, cell_type_key: str | None) -> list[str]:
     """Return each cluster's class, as JSON."""
+    from matplotlib.colors import to_hex
+
     clusters = groups_of(adata, groupby)
     if (names := current_names(adata, groupby, cell_type_key)) is None:
         colours = colours_of(adata, groupby)
@@ -93,7 +95,7 @@ def _classes(adata: AnnData, groupby: str, cell_type_key: str | None) -> list[st
         colours = dict(zip(types, palette(types), strict=True))
         named = names.loc[clusters.categories, ["cell_type", "status"]].to_numpy()
         classes = [(marked(name, status), colours[name]) for name, status in named]
-    return [json.dumps({"name": name, "color": list(bytes.fromhex(colour[1:7]))}) for name, colour in classes]
+    return [json.dumps({"name": name, "color": list(bytes.fromhex(to_hex(colour)[1:]))}) for name, colour in classes]
 
 
 def _file_names(images: Iterable[str]) -> list[str]:

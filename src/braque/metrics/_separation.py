@@ -5,6 +5,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from .._adata.selection import in_memory
+from .._core.messages import listed
 from .._core.palette import NOISE
 
 
@@ -36,13 +38,17 @@ def davies_bouldin(values: ArrayLike, clusters: ArrayLike) -> float:
 
 
 def _scored(values: ArrayLike, clusters: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    points = np.asarray(sparse.csr_array(values).toarray() if sparse.issparse(values) else values)
+    points = in_memory(values)
+    points = points.toarray() if sparse.issparse(points) else points
     found = pd.Categorical(clusters)
     if points.ndim != 2 or len(points) != len(found):
         raise ValueError(
             f"values must have a row for each of the {len(found):,} cells, but its shape is {points.shape}."
         )
     scored = ~(found.isna() | found.isin([NOISE]) | np.isnan(points).any(axis=1))
+    if (infinite := np.isinf(points[scored]).any(axis=0)).any():
+        columns = np.array(getattr(values, "columns", range(len(infinite))))
+        raise ValueError(f"values is infinite in column {listed(columns[infinite])}. Put NaN there, or leave it out.")
     if len(np.unique(found.codes[scored])) < 2:
         raise ValueError("At least two clusters are needed, besides noise.")
     return points[scored].astype(np.float64), found.codes[scored]

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from .._adata.correction import STEP
 from .._adata.labels import chosen_groups, colours_of, groups_of
+from .._adata.panel import chosen_markers
 from .._adata.records import load
 from .._adata.selection import Markers, select
 from .._core.palette import GREY
@@ -61,9 +62,9 @@ def batches(
     record = load(adata, key, STEP)
     distances = record["distances"].sort_values("before", ascending=False, kind="stable")
     by_distance = list(distances["marker"])
-    shown = chosen_groups(
-        pd.Categorical(by_distance), by_distance[:_N_MARKERS] if markers is None else markers, "marker"
-    )
+    names = chosen_markers(adata, None, by_distance, "marker")
+    shown = by_distance[:_N_MARKERS] if markers is None else list(chosen_markers(adata, markers, names, "marker"))
+    distances = distances.assign(marker=list(names.values()))
     batch_key = record["params"]["batch_key"]
     labels, all_colours = groups_of(adata, batch_key), colours_of(adata, batch_key)
     colours = {name: all_colours[name] for name in chosen_groups(labels, groups, "batch")}
@@ -78,7 +79,7 @@ def batches(
         for pair, marker in zip(grid, shown, strict=True):
             column = before.markers.index(marker)
             _draw_distributions(pair, before.values[:, column], after.values[:, column], labels[after.cells], colours)
-            pair[0].set_ylabel(marker)
+            pair[0].set_ylabel(names[marker])
         for panel, title in zip(grid[0], ("Before", "After"), strict=True):
             panel.set_title(title)
         add_legend(figure, {name: name for name in colours}, colours)

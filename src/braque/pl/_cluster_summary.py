@@ -11,7 +11,8 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Patch
 
 from .._adata.annotation import marked
-from .._adata.labels import chosen_groups, samples_of
+from .._adata.labels import samples_of
+from .._adata.panel import chosen_markers
 from .._adata.positions import positions_of, shows_embedding
 from .._adata.profiles import Profiles
 from .._adata.ranking import tier_markers
@@ -192,7 +193,7 @@ def _heading(profiles: Profiles, group: str, cell_type_key: str | None) -> str:
     named, size = profiles.names(cell_type_key).loc[group], profiles.sizes[group]
     lines = [
         f"Cluster {group}: {marked(named['cell_type'], named['status'])}",
-        f"{size:,} cells, {size / profiles.sizes.sum():.2%}",
+        f"{size:,} cell{'s' * bool(size != 1)}, {size / profiles.sizes.sum():.2%}",
         *(f"tier {tier}: {', '.join(profiles.tier_names(tier)[group]) or 'none'}" for tier in (1, 2)),
         *(f"flag: {flag}" for flag in profiles.flags()[group]),
     ]
@@ -201,7 +202,7 @@ def _heading(profiles: Profiles, group: str, cell_type_key: str | None) -> str:
 
 def _markers_shown(profiles: Profiles, group: str, markers: Markers) -> list[str]:
     if markers is not None:
-        return chosen_groups(pd.Categorical(profiles.markers), markers, "ranked marker")
+        return list(chosen_markers(profiles.adata, markers, profiles.markers, "ranked marker"))
     ranked = (profiles.statistic("auroc").loc[group] - 0.5).abs().sort_values(ascending=False).index
     diagnostic = ranked[profiles.panel["diagnostic"][ranked]]
     shown = [*tier_markers(profiles.ranking, 1).get(group, [])[:_COLUMNS], *(diagnostic if len(diagnostic) else ranked)]
@@ -220,6 +221,13 @@ def _draw_effects(ax: Axes, profiles: Profiles, group: str) -> None:
     ax.axhline(0, color=INK, lw=0.6)
     ax.set(ylabel="effect size", xlim=(-0.8, len(effects) - 0.2))
     label_markers(ax, profiles.panel.loc[effects.index])
+    if effects.isna().all():
+        note = "Not ranked: that takes two cells in the cluster, and two outside it."
+        ax.text(0.5, 0.6, note, ha="center", size=7, transform=ax.transAxes, in_layout=False)
+        ax.set_yticks([])
+        return
+    # The legend goes above the negative bars.
+    ax.set_ylim(top=max(ax.get_ylim()[1], -0.4 * ax.get_ylim()[0]))
     handles = [Patch(color=colour, label=label) for label, colour in zip(_PVALUE_CLASSES, colours, strict=True)]
     ax.legend(handles=handles, loc="upper right", fontsize=7, ncols=2)
 

@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from .._adata.annotation import group_labels
 from .._adata.counts import cell_counts
 from .._adata.labels import chosen_groups, colours_of
+from .._adata.selection import require_cells
 from .._core.palette import GREY
 from ._cells import add_legend
 from ._style import Save, chart, finish, styled
@@ -55,7 +56,10 @@ def composition(
     -------
     The figure, or `ax` if it was given.
     """
+    require_cells(adata)
     counts = cell_counts(adata, groupby, sample_key)
+    if counts.empty:
+        raise ValueError(f"No cell has a label in obs[{groupby!r}].")
     names = chosen_groups(pd.Categorical([], counts.index), groups)
     bars = chosen_groups(pd.Categorical([], counts.columns), samples, "sample")
     shares = (counts / counts.sum().clip(lower=1)).loc[names, bars]

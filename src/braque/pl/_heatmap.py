@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
@@ -13,6 +13,7 @@ from scipy.cluster import hierarchy
 
 from .._adata.annotation import current_names, marked
 from .._adata.labels import chosen_groups, colours_of
+from .._adata.panel import chosen_markers
 from .._adata.profiles import Profiles
 from .._adata.selection import Markers
 from .._core.palette import GREY
@@ -35,7 +36,8 @@ def heatmap(
 ) -> Figure | Axes:
     """Draw the AUROC of every marker in every cluster, with the clusters in the order of their tree.
 
-    Groups that have no tree of their own get one by Ward's linkage of their AUROCs. A dot marks tier 1.
+    Groups that have no tree of their own get one by Ward's linkage of their AUROCs. A dot marks tier 1. A cluster
+    that cannot be ranked, such as one of a single cell, is grey.
 
     Parameters
     ----------
@@ -64,7 +66,7 @@ def heatmap(
     wanted = chosen_groups(profiles.groups, groups)
     rows = [cluster for cluster in profiles.tree_order if cluster in wanted]
     auroc = profiles.statistic("auroc").loc[rows]
-    columns = chosen_groups(pd.Categorical(auroc.columns), markers, "ranked marker")
+    columns = list(chosen_markers(adata, markers, profiles.markers, "ranked marker"))
     if markers is None:
         peaks = (auroc.fillna(0.5) - 0.5).clip(lower=1e-3) ** 4
         columns = list((peaks.mul(range(len(rows)), axis=0).sum() / peaks.sum()).sort_values(kind="stable").index)
@@ -73,7 +75,9 @@ def heatmap(
 
     width, height = max(1.5, _CELL_INCHES * len(columns)), max(1, _CELL_INCHES * len(rows))
     figure, panel = chart((width + 3.4, height + 1.5), ax)
-    image = panel.imshow(auroc[columns], cmap="RdBu_r", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    # A white row would pass for an AUROC of 0.5.
+    shades = colormaps["RdBu_r"].with_extremes(bad=GREY)
+    image = panel.imshow(auroc[columns], cmap=shades, vmin=0, vmax=1, aspect="auto", interpolation="none")
     y, x = np.nonzero(profiles.statistic("tier").loc[rows, columns].to_numpy() == 1)
     panel.plot(x, y, "o", ms=2.2, color="white", mec=INK, mew=0.25)
     panel.set_yticks(range(len(rows)), labels, size=6.5)

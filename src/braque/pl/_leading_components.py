@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .._adata.annotation import group_labels
 from .._adata.expansion import STEP, stored_fits
 from .._adata.labels import chosen_groups, groups_of
+from .._adata.panel import chosen_markers
 from .._adata.records import load
 from .._adata.selection import Markers, select
 from .._core.kmeans import group_sums
@@ -60,7 +61,7 @@ def leading_components(
     """
     record = load(adata, key, STEP)
     fits, labels = stored_fits(record), groups_of(adata, groupby)
-    columns = chosen_groups(pd.Categorical(list(fits), list(fits)), markers, "expanded marker")
+    columns = chosen_markers(adata, markers, fits, "expanded marker")
     labels = labels.set_categories(chosen_groups(labels, groups))
     chosen = select(adata, f"obsm/X_{key}", keep_constant=True)
     labels = labels[chosen.cells].remove_unused_categories()
@@ -82,8 +83,8 @@ def leading_components(
     for (row, column), component in np.ndenumerate(leading):
         colour = "white" if levels[row, column] > 0.55 else INK
         panel.text(column, row, str(component), c=colour, size=6, ha="center", va="center", in_layout=False)
-    panel.set_xticks(range(len(columns)), columns, rotation=90)
-    panel.set_yticks(range(len(rows)), rows)
+    panel.set_xticks(range(len(columns)), list(columns.values()), rotation=90)
+    panel.set_yticks(range(len(rows)), rows.map(group_labels(adata, groupby)))
     panel.set(title="Leading component", ylabel=groupby)
     panel.tick_params(length=0)
     panel.spines[:].set_visible(False)

@@ -15,7 +15,7 @@ from .._adata.annotation import group_labels
 from .._adata.labels import chosen_groups, colours_of, groups_of
 from .._adata.panel import panel_of, spellings_of
 from .._adata.positions import positions_of
-from .._adata.records import describe, lineage, record_of
+from .._adata.records import describe, record_of
 from .._adata.selection import place_of, select
 from .._core.messages import require_known
 from .._core.palette import NOISE
@@ -123,9 +123,10 @@ def spatial(
 
 
 def _source_of(adata: AnnData, basis: str) -> str:
-    if not (steps := lineage(adata, f"obsm/{basis}")):
+    if (record := record_of(adata, f"obsm/{basis}")) is None:
         return basis
-    record = steps[0]
+    if record["step"] == "tl.transfer":
+        return "Embedding of the reference"
     is_shrunk = (record_of(adata, record["source"]) or {}).get("step") == "pp.lognormal_shrinkage"
     return "Embedding " + ("with shrinkage" if is_shrunk else f"of {describe(record['source'])}, without shrinkage")
 
@@ -179,7 +180,7 @@ def _numbers(adata: AnnData, color: str, layer: str | None) -> pd.Series | None:
         return column if is_measure else None
     marker = spellings_of(adata).match([color], adata.var_names).get(color, color)
     require_known([marker], [*adata.obs, *adata.var_names], "obs column or marker")
-    chosen = select(adata, place_of(layer), markers=marker, keep_constant=True)
+    chosen = select(adata, place_of(layer), markers=marker, keep_constant=True, max_missing=1)
     return pd.Series(chosen.for_all_cells(chosen.values)[:, 0], name=panel_of(adata, [marker])["name"].iloc[0])
 
 

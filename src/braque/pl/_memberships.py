@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from scipy.special import softmax
 
 from .._adata.expansion import STEP, stored_fits
+from .._adata.panel import chosen_markers
 from .._adata.records import load
 from .._adata.selection import select
 from .._core.memberships import membership_lines
-from .._core.messages import require_known
 from .._core.palette import GREY, palette
 from ._style import BACKGROUND, INK, Save, finish, styled
 
@@ -53,7 +53,7 @@ def memberships(
     """
     record = load(adata, key, STEP)
     fits = stored_fits(record)
-    require_known([marker], fits, "expanded marker")
+    ((marker, name),) = chosen_markers(adata, [marker], fits, "expanded marker").items()
     mixture, low, high = fits[marker]
     lines = membership_lines(fits[marker])
     x = np.union1d(np.linspace(low, high, 1000), lines.knots)
@@ -76,12 +76,12 @@ def memberships(
         )
         first.stairs(bars, edges, fill=True, color=BACKGROUND)
         first.plot(x, np.exp(logs).sum(axis=1), c=INK, lw=0.8)
-        draw(first, np.exp(logs), every, f"{marker}: mixture of {len(every)}", "Density")
+        draw(first, np.exp(logs), every, f"{name}: mixture of {len(every)}", "Density")
         # A spike at zero would flatten everything else.
         first.set_ylim(0, min(first.get_ylim()[1], 1.5 * np.sort(bars)[-min(2, len(bars))] or np.inf))
         draw(middle, softmax(logs, axis=1), every, "Before correction", "Posterior")
     draw(last, lines(x), lines.components, "After correction", "Membership")
-    last.set_xlabel(marker)
+    last.set_xlabel(name)
     last.legend(title="Component", loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + len(colours) // 9, fontsize=7)
     figure: Figure = last.get_figure(root=True)  # type: ignore[assignment]
     finish(figure, ax=ax, show=show, save=save)

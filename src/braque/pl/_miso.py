@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
+from .._adata.annotation import group_labels
 from .._adata.labels import chosen_groups, colours_of, groups_of
 from .._adata.positions import positions_of
 from .._core.kernel_density import density_grid
@@ -89,7 +90,7 @@ def miso(
             name: _draw_region(panel, positions[rows], share, min_sigma, colours[name], name)
             for name, rows in members.items()
         }
-        _name_regions(panel, outlines, colours)
+        _name_regions(panel, outlines, group_labels(adata, key), colours)
     finish(figure, ax=ax, show=show, save=save)
     return ax or figure
 
@@ -108,10 +109,11 @@ def _draw_region(ax: Axes, points: np.ndarray, share: float, min_sigma: float, c
     return max(region.allsegs[0], key=len)
 
 
-def _name_regions(ax: Axes, outlines: Mapping[str, np.ndarray], colours: Mapping[str, str]) -> None:
+def _name_regions(
+    ax: Axes, outlines: Mapping[str, np.ndarray], texts: Mapping[str, str], colours: Mapping[str, str]
+) -> None:
     """Put each name just above or below its region, since it would hide a small one."""
     gap = np.array([0, _LABEL_GAP_INCHES * ax.figure.dpi / ax.bbox.height * np.ptp(ax.get_ylim())])
     places = [(line[line[:, 1].argmax()] + gap, line[line[:, 1].argmin()] - gap) for line in outlines.values()]
     owners = pd.Categorical(np.repeat(list(outlines), 2))
-    texts = {name: name for name in outlines}
     add_callouts([(ax, np.arange(len(owners)))], np.reshape(places, (-1, 2)), owners, texts, colours, fontsize=5.5)

@@ -7,11 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .._adata.panel import panel_of, spellings_of
+from .._adata.panel import chosen_markers
 from .._adata.records import load
 from .._adata.selection import select
 from .._adata.shrinkage import stored_shrinkage
-from .._core.messages import require_known
 from .._core.palette import palette
 from ._style import ACCENT, BACKGROUND, INK, Save, chart, finish, styled
 
@@ -43,18 +42,20 @@ def shrinkage(adata: AnnData, marker: str, *, key: str = "lns", show: bool | Non
     """
     record = load(adata, key, _STEP)
     fits = stored_shrinkage(record)
-    marker = spellings_of(adata).match([marker], fits).get(marker, marker)
-    require_known([marker], fits, "shrunk marker")
+    ((marker, name),) = chosen_markers(adata, [marker], fits, "shrunk marker").items()
     scaling, mixture, starts = fits[marker]
-    shrunk_cells = select(adata, f"layers/{key}", markers=marker, keep_constant=True).cells
-    values = select(adata, record["source"], markers=marker, mask_obs=shrunk_cells, keep_constant=True).values[:, 0]
-    logs = scaling.to_log(np.sort(values).astype(np.float64))
+    # A cohort's sample keeps no layers, and all of its cells were shrunk.
+    cells = select(adata, f"layers/{key}", markers=marker, keep_constant=True).cells if key in adata.layers else None
+    chosen = select(adata, record["source"], markers=marker, mask_obs=cells, keep_constant=True)
+    # Edges of less precision than the logs would leave the lowest value, often a pile of zeros, out of the first bin.
+    values = np.sort(chosen.values[:, 0]).astype(np.float64)
+    logs = scaling.to_log(values)
     owners = np.searchsorted(starts, logs, side="right") - 1
     shrunk = mixture.means[owners] + (logs - mixture.means[owners]) / scaling.gamma
     colours = palette([""] * len(starts))
 
     figure, axes = plt.subplots(3, 2, figsize=(8, 6), sharex="col", layout="constrained")
-    figure.suptitle(f"{panel_of(adata, [marker])['name'].iloc[0]}: {len(starts)} components")
+    figure.suptitle(f"{name}: {len(starts)} component{'s' * (len(starts) > 1)}")
     raw_end = np.quantile(values, _SHOWN_SHARE)
     raw_edges = np.linspace(values.min(), raw_end if raw_end > values.min() else values.max(), _BINS + 1)
     log_edges = np.linspace(logs[0], logs[-1], _BINS + 1)
@@ -83,9 +84,11 @@ def shrinkage(adata: AnnData, marker: str, *, key: str = "lns", show: bool | Non
 
 def _fit_height(ax: Axes, counts: np.ndarray) -> None:
     """Let a pile of zeros run off the top, and say how tall it is."""
-    fifth, tallest = np.sort(counts)[[-5, -1]]
-    is_pile = tallest > 8 * fifth > 0
-    ax.set_ylim(0, 2 * fifth if is_pile else 1.1 * max(tallest, 1))
+    tallest, *others = np.sort(counts)[::-1][:5]
+    # With under five bars, it is the second that must stay in sight.
+    rest = others[-1] or others[0]
+    is_pile = tallest > 8 * rest > 0
+    ax.set_ylim(0, 2 * rest if is_pile else 1.1 * max(tallest, 1))
     if is_pile:
         ax.set_title(f"tallest bar: {tallest:,} cells", loc="right", size=7)
 

@@ -42,12 +42,18 @@ _STYLE = {
 
 
 def styled(plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
-    """Draw a plot in braque's style, leaving the user's settings as they are."""
+    """Draw a plot in braque's style, leaving the user's settings as they are, and no figure if it fails."""
 
     @wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
-        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-            return plot(*args, **kwargs)
+        already_open = set(plt.get_fignums())
+        try:
+            with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+                return plot(*args, **kwargs)
+        except BaseException:
+            for number in set(plt.get_fignums()) - already_open:
+                plt.close(number)
+            raise
 
     return draw
 

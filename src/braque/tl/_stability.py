@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._adata.labels import fingerprint, groups_of
-from .._adata.records import Record, is_users, lineage, load, store, text_array
+from .._adata.records import Record, is_users, lineage, load, record_of, store, text_array
 from .._adata.scratch import scratch_copy
 from .._core.cross_counts import cross_counts
 from .._core.messages import require_between
@@ -62,6 +62,8 @@ def stability(
     """
     require_between("n_runs", n_runs, 1)
     require_between("fraction", fraction, 0.05, 1)
+    if (record_of(adata, f"obs/{key}") or {}).get("step") == "tl.transfer":
+        raise ValueError(f"obs[{key!r}] was transferred from a reference. Measure the stability on that one.")
     record, clusters = load(adata, key, "tl.cluster"), groups_of(adata, key)
     column = f"{key}_stability"
     if is_users(adata, f"obs/{column}"):
