@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -23,7 +23,7 @@ INK = "#222222"
 ACCENT = "#2f5fd0"
 DPI = 200
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 9,
     "axes.linewidth": 0.6,
@@ -47,13 +47,17 @@ def styled(plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     @wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
         already_open = set(plt.get_fignums())
+        # rc_context would also undo what a backend sets on loading, and a notebook would show no later figure.
+        users = {name: mpl.rcParams[name] for name in _STYLE}
         try:
-            with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-                return plot(*args, **kwargs)
+            mpl.rcParams.update(_STYLE)
+            return plot(*args, **kwargs)
         except BaseException:
             for number in set(plt.get_fignums()) - already_open:
                 plt.close(number)
             raise
+        finally:
+            mpl.rcParams.update(users)
 
     return draw
 
