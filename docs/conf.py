@@ -9,11 +9,14 @@ extensions = ["myst_nb", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build", "jupyter_execute"]
 html_theme = "furo"
 html_title = "braque"
+html_static_path = ["_static"]
+html_css_files = ["style.css"]
 
 default_role = "literal"
 autodoc_typehints = "none"
 napoleon_google_docstring = False
-napoleon_custom_sections = [("Returns", "Notes")]
+# As plain prose: numpydoc would take its first line for a type.
+napoleon_custom_sections = ["Returns"]
 myst_heading_anchors = 3
 
 nb_execution_mode = "force"

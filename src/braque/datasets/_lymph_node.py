@@ -23,7 +23,7 @@ def lymph_node(n_cells: int = 20_000, n_markers: int = 40, *, random_state: int 
     Parameters
     ----------
     n_cells
-        From 10 to 20 million. A population whose share rounds to no cells is absent.
+        At least 10, and at most 20 million. A population whose share rounds to no cells is absent.
     n_markers
         From 1 to 100, all with real names. It takes 30 to tell every population apart.
     random_state
