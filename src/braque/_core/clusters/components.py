@@ -8,7 +8,7 @@ from ..kmeans import best_scores, group_sums
 from ..threads import map_blocks
 
 # Added to the covariance's diagonal, as a share of its mean. Without it, nearly constant markers rule every border.
-_RIDGE = 0.2
+_RIDGE = 0.3
 
 
 class Components(NamedTuple):
@@ -27,6 +27,10 @@ class Components(NamedTuple):
         """Return the matrix after which distances are Mahalanobis distances."""
         return np.linalg.cholesky(np.linalg.inv(self.covariance))
 
+    def times(self, matrix: np.ndarray) -> "Components":
+        """Return the same components, for points that are multiplied by a matrix."""
+        return Components(self.centres @ matrix, self.sizes, matrix.T @ self.covariance @ matrix)
+
 
 class WeightedCells:
     """The points that components are fitted to, each with the number of cells that it stands for."""
@@ -34,6 +38,10 @@ class WeightedCells:
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
         self.points, self.weights, self.n_cells = points, weights, round(weights.sum())
         self._moments = second_moments(points, weights)
+
+    def times(self, matrix: np.ndarray) -> "WeightedCells":
+        """Return the same cells, with their points multiplied by a matrix."""
+        return WeightedCells(self.points @ matrix.astype(np.float32), self.weights)
 
     def components(self, labels: np.ndarray) -> Components:
         """Describe the groups that have cells, in the order of their labels."""

@@ -8,7 +8,9 @@ from ..landmarks import sample_landmarks
 from ..neighbors import nearest_neighbors
 from .components import Components, WeightedCells
 from .islands import merge_islands_first
+from .metric import learn_metric
 from .seeds import bisect, seed
+from .space import Space
 from .tree import cut, grow_tree, most_modular
 
 MAX_CLUSTERS = 100
@@ -28,11 +30,16 @@ class Hierarchy(NamedTuple):
     n_families: int
 
 
-def fit_hierarchy(points: np.ndarray, positions: np.ndarray, n_components: int, rng: np.random.Generator) -> Hierarchy:
-    """Find at most `n_components` components of cells, given as points in marker space and positions on the map."""
+def fit_hierarchy(
+    points: np.ndarray, space: Space, positions: np.ndarray, n_components: int, rng: np.random.Generator
+) -> Hierarchy:
+    """Find at most `n_components` components of cells, given as points in a space and positions on the map."""
     rows, weights = sample_landmarks(points, _TRAINING_CELLS, rng)
     cells = WeightedCells(points[rows], weights)
     few, few_weights = sample_landmarks(cells.points, _PEAK_SEARCH_CELLS, rng)
+    sample = WeightedCells(cells.points[few], weights[few] * few_weights)
+    metric = np.eye(points.shape[1]) if space.cofactors is None else learn_metric(sample, space.widths)
+    cells, sample = cells.times(metric), sample.times(metric)
 
     most_pieces = len(rows) // _CELLS_PER_PIECE
     labels = seed(cells, few, positions[rows[few]], min(round(_PIECES_PER_CLUSTER * n_components), most_pieces))
@@ -42,10 +49,10 @@ def fit_hierarchy(points: np.ndarray, positions: np.ndarray, n_components: int, 
     # Refining empties a few components; new cuts take their place.
     components, labels = _settle(cells, bisect(cells, labels, min(n_components, most_pieces)))
 
-    sample = WeightedCells(cells.points[few], weights[few] * few_weights)
     tree, n_clusters = merge_islands_first(grow_tree(components), components, sample, labels[few])
     n_families = most_modular(tree, _links(sample, labels[few], len(tree) + 1), n_clusters)
-    return Hierarchy(components, tree, n_clusters, n_families)
+    # Carried back into the space, the components label cells as they did, and nothing else needs the metric.
+    return Hierarchy(components.times(np.linalg.inv(metric)), tree, n_clusters, n_families)
 
 
 def _settle(cells: WeightedCells, labels: np.ndarray) -> tuple[Components, np.ndarray]:

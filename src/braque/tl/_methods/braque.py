@@ -25,7 +25,7 @@ def cluster(request: Request, *, basis: str = "X_braque") -> Clustering:
     n_components = max(MAX_CLUSTERS, request.n_clusters or 0)
     with serial_blas():
         components, tree, n_clusters, n_families = fit_hierarchy(
-            points, positions, n_components, np.random.default_rng(request.random_state)
+            points, space, positions, n_components, np.random.default_rng(request.random_state)
         )
         n_clusters = request.n_clusters or n_clusters
         cuts = cut(tree, n_clusters), cut(tree, min(n_clusters, n_families))

@@ -1,0 +1,39 @@
+"""How much each direction of marker space counts while components are fitted."""
+
+import numpy as np
+
+from .components import WeightedCells, second_moments
+from .seeds import bisect
+
+_RANGE_POWER = 1 / 3
+# The log of a marker's weight, per standard deviation of its mean correlation with the others.
+_AGREEMENT_WEIGHT = 0.06
+_BROAD_GROUPS, _BROAD_ROUNDS = 20, 3
+# 0.5 and 0 would whiten fully, and so magnify directions that hold nothing but noise.
+_WHITENING_POWER, _WHITENING_FLOOR = 0.4, 1.3
+
+
+def learn_metric(cells: WeightedCells, ranges: np.ndarray) -> np.ndarray:
+    """Return the matrix to multiply points by. `ranges` are the markers' own, from before they were scaled to 1."""
+    weights = _by_range(ranges) * _by_agreement(cells)
+    return weights[:, None] * _against_shared_variation(cells.times(np.diag(weights)))
+
+
+def _by_range(ranges: np.ndarray) -> np.ndarray:
+    """Give back a little of each marker's range: one that barely rises above its background is mostly noise."""
+    return np.clip(ranges / np.median(ranges), 1 / np.e, np.e) ** _RANGE_POWER
+
+
+def _by_agreement(cells: WeightedCells) -> np.ndarray:
+    """Favour markers that others back up."""
+    covariance = second_moments(cells.points - np.average(cells.points, 0, cells.weights), cells.weights)
+    deviations = np.sqrt(covariance.diagonal()) + 1e-30
+    agreement = (covariance / deviations / deviations[:, None]).mean(axis=1)
+    return np.exp(_AGREEMENT_WEIGHT * np.clip((agreement - agreement.mean()) / (agreement.std() + 1e-3), -2, 2))
+
+
+def _against_shared_variation(cells: WeightedCells) -> np.ndarray:
+    """Damp the directions in which cells vary inside every broad group, such as autofluorescence and spillover."""
+    groups = cells.refine(bisect(cells, np.zeros(len(cells.points), np.int32), _BROAD_GROUPS), _BROAD_ROUNDS)
+    variances, axes = np.linalg.eigh(cells.components(groups).covariance)
+    return (axes * (variances / variances.mean() + _WHITENING_FLOOR) ** -_WHITENING_POWER) @ axes.T
