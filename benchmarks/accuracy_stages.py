@@ -88,7 +88,7 @@ def simulated(n_draws):
 
 
 if __name__ == "__main__":
-    jobs = {"stages": (stages, 5), "stem_cells": (stem_cells, 10), "simulated": (simulated, 3)}
+    jobs = {"stages": (stages, 5), "stem_cells": (stem_cells, 20), "simulated": (simulated, 3)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", default=list(jobs), choices=list(jobs))
     logging.getLogger("braque").setLevel(logging.ERROR)

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kmeans import best_scores, group_sums
+from ..kmeans import best_scores, group_sums, squared_norms
 from ..threads import map_blocks
 
 # Added to the covariance's diagonal, as a share of its mean. Without it, nearly constant markers rule every border.
 _RIDGE = 0.3
+# A cell that is less of its component than this barely moves the centre.
+_NOTICEABLE_SHARE = 0.005
 
 
 class Components(NamedTuple):
@@ -53,11 +55,34 @@ class WeightedCells:
         ridge = max(_RIDGE * covariance.diagonal().mean(), 1e-4 * centres.var(axis=0).mean(), 1e-6)
         return Components(centres, sizes, covariance + ridge * np.eye(len(covariance)))
 
+    def likeliest(self, components: Components) -> np.ndarray:
+        """Return each cell's likeliest component."""
+        return best_scores(self.points, *components.planes())[0][:, 0]
+
     def refine(self, labels: np.ndarray, n_rounds: int) -> np.ndarray:
         """Give each cell to its likeliest component, again and again. The labels returned have no gaps."""
+        labels = without_gaps(labels)
         for _ in range(n_rounds):
-            labels = best_scores(self.points, *self.components(labels).planes())[0][:, 0]
-        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+            labels = without_gaps(self._moved(labels))
+        return labels
+
+    def _moved(self, labels: np.ndarray) -> np.ndarray:
+        """Do one round. A cell draws a small component's centre towards itself, and gets no credit for that."""
+        components = self.components(labels)
+        moved, shares = self.likeliest(components), self.weights / components.sizes[labels]
+        rows = np.flatnonzero((moved == labels) & (shares > _NOTICEABLE_SHARE) & (shares < 1))
+        points, own, (directions, offsets) = self.points[rows], labels[rows], components.planes()
+        scores = points @ directions.T + offsets
+        misfit = squared_norms((points - components.centres[own]) @ components.whitening())
+        # Hartigan's rule: leaving lowers the component's sum of squares by the misfit over 1 - share.
+        scores[np.arange(len(rows)), own] -= misfit / 2 * shares[rows] / (1 - shares[rows])
+        moved[rows] = scores.argmax(axis=1)
+        return moved
+
+
+def without_gaps(labels: np.ndarray) -> np.ndarray:
+    """Renumber labels from 0 up, in the same order."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def second_moments(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..landmarks import sample_landmarks
 from ..neighbors import nearest_neighbors
-from .components import Components, WeightedCells
+from .components import Components, WeightedCells, without_gaps
 from .islands import merge_islands_first
 from .metric import learn_metric
 from .seeds import bisect, seed
@@ -37,9 +37,8 @@ def fit_hierarchy(
     rows, weights = sample_landmarks(points, _TRAINING_CELLS, rng)
     cells = WeightedCells(points[rows], weights)
     few, few_weights = sample_landmarks(cells.points, _PEAK_SEARCH_CELLS, rng)
-    sample = WeightedCells(cells.points[few], weights[few] * few_weights)
-    metric = np.eye(points.shape[1]) if space.cofactors is None else learn_metric(sample, space.widths)
-    cells, sample = cells.times(metric), sample.times(metric)
+    metric = np.eye(points.shape[1]) if space.cofactors is None else learn_metric(cells, space.widths)
+    cells = cells.times(metric)
 
     most_pieces = len(rows) // _CELLS_PER_PIECE
     labels = seed(cells, few, positions[rows[few]], min(round(_PIECES_PER_CLUSTER * n_components), most_pieces))
@@ -49,6 +48,7 @@ def fit_hierarchy(
     # Refining empties a few components; new cuts take their place.
     components, labels = _settle(cells, bisect(cells, labels, min(n_components, most_pieces)))
 
+    sample = WeightedCells(cells.points[few], weights[few] * few_weights)
     tree, n_clusters = merge_islands_first(grow_tree(components), components, sample, labels[few])
     n_families = most_modular(tree, _links(sample, labels[few], len(tree) + 1), n_clusters)
     # Carried back into the space, the components label cells as they did, and nothing else needs the metric.
@@ -58,7 +58,8 @@ def fit_hierarchy(
 def _settle(cells: WeightedCells, labels: np.ndarray) -> tuple[Components, np.ndarray]:
     """Return components of which each wins some cells, and those cells' labels."""
     while True:
-        components, labels = cells.components(labels), cells.refine(labels, 1)
+        components = cells.components(labels)
+        labels = without_gaps(cells.likeliest(components))
         if labels.max() + 1 == len(components.sizes):
             return components, labels
 

@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from ..cofactors import even_sample
 from .components import WeightedCells, second_moments
 from .seeds import bisect
 
-_RANGE_POWER = 1 / 3
+_SAMPLE_CELLS = 15_000
+_RANGE_POWER = 0.2
 # The log of a marker's weight, per standard deviation of its mean correlation with the others.
 _AGREEMENT_WEIGHT = 0.06
 _BROAD_GROUPS, _BROAD_ROUNDS = 20, 3
-# 0.5 and 0 would whiten fully, and so magnify directions that hold nothing but noise.
-_WHITENING_POWER, _WHITENING_FLOOR = 0.4, 1.3
+# The floor, in mean variances, keeps whitening from magnifying directions that hold nothing but noise.
+_WHITENING_POWER, _WHITENING_FLOOR = 0.6, 1.3
 
 
 def learn_metric(cells: WeightedCells, ranges: np.ndarray) -> np.ndarray:
     """Return the matrix to multiply points by. `ranges` are the markers' own, from before they were scaled to 1."""
+    cells = WeightedCells(*(even_sample(part, _SAMPLE_CELLS) for part in (cells.points, cells.weights)))
     weights = _by_range(ranges) * _by_agreement(cells)
     return weights[:, None] * _against_shared_variation(cells.times(np.diag(weights)))
 
