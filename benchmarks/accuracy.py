@@ -98,8 +98,8 @@ def main():
     for score in ("macro F1", "F1 under 2%", "AMI", "clusters"):
         for table in by_table(pd.DataFrame(rows), score):
             print_table(table, 0 if score == "clusters" else 3)
-    print_table(pd.DataFrame(confidence).rename_axis("accuracy at confidence"), 2)
-    print_table(pd.DataFrame([kept], index=pd.Index(["under another seed"], name="cells that keep their name")), 2)
+    trust = pd.DataFrame(confidence).T.assign(**{"keep their name": pd.Series(kept)})
+    print_table(trust.rename_axis("right, by confidence"), 2)
     print("F1 of the stem cells, by seed:", *(f"{f1:.2f}" for f1 in stem_cells))
 
 

@@ -18,6 +18,10 @@ WITHOUT = {
     "the whole method": nullcontext,
     "without the map's peaks": lambda: mock.patch(f"{CORE}.seeds._DISTINCT_PEAK", np.inf),
     "without the pieces": lambda: mock.patch(f"{CORE}.fit._PIECES_PER_CLUSTER", 0),
+    "without learning a metric": lambda: mock.patch(
+        f"{CORE}.fit.learn_metric", lambda cells, _: np.eye(cells.points.shape[1])
+    ),
+    "without Hartigan's rule": lambda: mock.patch(f"{CORE}.components._NOTICEABLE_SHARE", 1),
     "without refining": lambda: mock.patch.multiple(f"{CORE}.fit", _ROUNDS_BEFORE_MERGING=0, _ROUNDS_AFTER_MERGING=0),
     "with Ward's plain merging": lambda: mock.patch(f"{CORE}.tree._SIZE_POWER", 1),
     "without damping brightness": lambda: mock.patch(f"{CORE}.space._BRIGHTNESS_POWER", 0),
@@ -49,11 +53,8 @@ def stages(n_draws):
             rows += [{"table": table, "macro F1": name, "f1": score} for name, score in found.items()]
     means = pd.DataFrame(rows).pivot_table("f1", "macro F1", "table", sort=False)
     suite = means[list(SUITE)]
-    print_table(
-        suite.assign(suite=suite.mean(axis=1), others=means.drop(columns=suite).mean(axis=1)).rename(
-            columns=SHORT_NAMES
-        )
-    )
+    means = means.assign(suite=suite.mean(axis=1), others=means.drop(columns=suite).mean(axis=1))
+    print_table(means.rename(columns=SHORT_NAMES))
 
 
 def stem_cells(n_draws):

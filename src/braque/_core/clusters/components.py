@@ -8,7 +8,7 @@ from ..kmeans import best_scores, group_sums, squared_norms
 from ..threads import map_blocks
 
 # Added to the covariance's diagonal, as a share of its mean. Without it, nearly constant markers rule every border.
-_RIDGE = 0.3
+_RIDGE = 0.25
 # A cell that is less of its component than this barely moves the centre.
 _NOTICEABLE_SHARE = 0.005
 

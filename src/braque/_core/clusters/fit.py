@@ -37,7 +37,7 @@ def fit_hierarchy(
     rows, weights = sample_landmarks(points, _TRAINING_CELLS, rng)
     cells = WeightedCells(points[rows], weights)
     few, few_weights = sample_landmarks(cells.points, _PEAK_SEARCH_CELLS, rng)
-    metric = np.eye(points.shape[1]) if space.cofactors is None else learn_metric(cells, space.widths)
+    metric = learn_metric(cells, space)
     cells = cells.times(metric)
 
     most_pieces = len(rows) // _CELLS_PER_PIECE

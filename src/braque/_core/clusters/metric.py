@@ -5,9 +5,11 @@ import numpy as np
 from ..cofactors import even_sample
 from .components import WeightedCells, second_moments
 from .seeds import bisect
+from .space import Space
 
 _SAMPLE_CELLS = 15_000
-_RANGE_POWER = 0.2
+# Values that came transformed are on one scale, so their ranges say more.
+_RANGE_POWER, _RANGE_POWER_ON_ONE_SCALE = 0.15, 0.4
 # The log of a marker's weight, per standard deviation of its mean correlation with the others.
 _AGREEMENT_WEIGHT = 0.06
 _BROAD_GROUPS, _BROAD_ROUNDS = 20, 3
@@ -15,16 +17,19 @@ _BROAD_GROUPS, _BROAD_ROUNDS = 20, 3
 _WHITENING_POWER, _WHITENING_FLOOR = 0.6, 1.3
 
 
-def learn_metric(cells: WeightedCells, ranges: np.ndarray) -> np.ndarray:
-    """Return the matrix to multiply points by. `ranges` are the markers' own, from before they were scaled to 1."""
+def learn_metric(cells: WeightedCells, space: Space) -> np.ndarray:
+    """Return the matrix to multiply the points of a space by. A ready-made representation keeps its geometry."""
+    if space.cofactors is None:
+        return np.eye(len(space.widths))
     cells = WeightedCells(*(even_sample(part, _SAMPLE_CELLS) for part in (cells.points, cells.weights)))
-    weights = _by_range(ranges) * _by_agreement(cells)
+    weights = _by_range(space.widths, on_one_scale=not np.ptp(space.cofactors)) * _by_agreement(cells)
     return weights[:, None] * _against_shared_variation(cells.times(np.diag(weights)))
 
 
-def _by_range(ranges: np.ndarray) -> np.ndarray:
+def _by_range(ranges: np.ndarray, on_one_scale: bool) -> np.ndarray:
     """Give back a little of each marker's range: one that barely rises above its background is mostly noise."""
-    return np.clip(ranges / np.median(ranges), 1 / np.e, np.e) ** _RANGE_POWER
+    power = _RANGE_POWER_ON_ONE_SCALE if on_one_scale else _RANGE_POWER
+    return np.clip(ranges / np.median(ranges), 1 / np.e, np.e) ** power
 
 
 def _by_agreement(cells: WeightedCells) -> np.ndarray:
