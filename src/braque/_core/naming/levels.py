@@ -9,7 +9,7 @@ import pandas as pd
 # A marker is present from this share of the way from its low clusters to its high ones,
 _SHARE_OF_GAP = 0.15
 # and from this many standard deviations of the low clusters' cells, so that a blank stain is present nowhere.
-_DEVIATIONS = 0.3
+_DEVIATIONS = 0.5
 
 
 def marker_levels(cells: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from .rules import ROOT, Rule, Term
 
 UNCLEAR = "unclear"
 # Neighbours spill into a cell, so an unwanted marker counts for less than a wanted one, until it is this bright.
-_UNWANTED_WEIGHT, _VETO_LEVEL = 0.7, 0.7
+_UNWANTED_WEIGHT, _VETO_LEVEL = 0.7, 0.85
 
 
 class Suggestion(NamedTuple):
