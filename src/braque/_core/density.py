@@ -23,6 +23,8 @@ def density_clusters(points: np.ndarray, min_size: int, *, epsilon: float = 0.0,
         min_samples=min_size,
         cluster_selection_epsilon=float(epsilon),
         cluster_selection_method="leaf" if leaves else "eom",
+        # The library's 40 takes twice as long at 500,000 points.
+        leaf_size=max(40, round(np.sqrt(len(points)) / 5)),
         # A pool of workers takes longer to start than this takes to run.
         core_dist_n_jobs=1,
     )
