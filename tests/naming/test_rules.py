@@ -47,6 +47,7 @@ def test_simulated_populations_get_their_names():
     bq.tl.rank_markers_effect_size(adata, "label")
     named = bq.get.clusters(adata)["cell_type"]
     wanted = {"Naive B": "B cell", "Treg": "Regulatory T cell", "Tfh": "CD4 T cell", "NK": "NK cell"}
+    wanted["Plasma cell"] = "Plasma cell"
     assert named[list(wanted)].to_dict() == wanted
 
 

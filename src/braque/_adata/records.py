@@ -124,7 +124,7 @@ def claim(adata: AnnData, key_added: str | None, default: str, *places: str) -> 
         name = place.split("/", 1)[1]
         if name != key_added and is_users(adata, place):
             advice = f"key_added={name!r} to replace it, or another key_added" if name == key else "another key_added"
-            raise ValueError(f"{describe(place)} exists, and braque did not write it. Pass {advice}.")
+            raise ValueError(f"{describe(place)} exists, and braque did not write it. Rename it, or pass {advice}.")
     return key
 
 
