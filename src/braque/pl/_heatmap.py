@@ -69,7 +69,7 @@ def heatmap(
     columns = list(chosen_markers(adata, markers, profiles.markers, "ranked marker"))
     if markers is None:
         peaks = (auroc.fillna(0.5) - 0.5).clip(lower=1e-3) ** 4
-        columns = list((peaks.mul(range(len(rows)), axis=0).sum() / peaks.sum()).sort_values(kind="stable").index)
+        columns = list((peaks.mul(np.arange(len(rows)), axis=0).sum() / peaks.sum()).sort_values(kind="stable").index)
     names = current_names(adata, profiles.groupby, cell_type_key)
     labels = rows if names is None else [f"{c}  {marked(*names.loc[c, ['cell_type', 'status']])}" for c in rows]
 
