@@ -1,5 +1,7 @@
 """How much each direction of marker space counts while components are fitted."""
 
+import math
+
 import numpy as np
 
 from ..cofactors import even_sample
@@ -29,7 +31,7 @@ def learn_metric(cells: WeightedCells, space: Space) -> np.ndarray:
 def _by_range(ranges: np.ndarray, on_one_scale: bool) -> np.ndarray:
     """Give back a little of each marker's range: one that barely rises above its background is mostly noise."""
     power = _RANGE_POWER_ON_ONE_SCALE if on_one_scale else _RANGE_POWER
-    return np.clip(ranges / np.median(ranges), 1 / np.e, np.e) ** power
+    return np.clip(ranges / np.median(ranges), 1 / math.e, math.e) ** power
 
 
 def _by_agreement(cells: WeightedCells) -> np.ndarray:
