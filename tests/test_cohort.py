@@ -68,6 +68,7 @@ def test_clusters_mean_the_same_on_each_slide_and_the_tables_cover_all_cells(fin
     out = finished / "out"
     together = ad.concat({name: ad.read_h5ad(out / f"{name}.h5ad") for name in NAMES}, label="slide", index_unique="-")
     scores = bq.metrics.f1_by_label(together.obs["label"], together.obs["braque"])
+    assert scores["f1"][scores["share"] > 0.02].min() > 0.9
     assert scores["f1"][scores["share"] > 0.02].mean() > 0.95
 
     counts = pd.read_csv(out / "slide_clusters.csv", index_col="slide")
