@@ -46,9 +46,10 @@ def _scored(values: ArrayLike, clusters: ArrayLike) -> tuple[np.ndarray, np.ndar
             f"values must have a row for each of the {len(found):,} cells, but its shape is {points.shape}."
         )
     scored = ~(found.isna() | found.isin([NOISE]) | np.isnan(points).any(axis=1))
-    if (infinite := np.isinf(points[scored]).any(axis=0)).any():
+    points, codes = points[scored], found.codes[scored]
+    if (infinite := np.isinf(points).any(axis=0)).any():
         columns = np.array(getattr(values, "columns", range(len(infinite))))
         raise ValueError(f"values is infinite in column {listed(columns[infinite])}. Put NaN there, or leave it out.")
-    if len(np.unique(found.codes[scored])) < 2:
+    if len(np.unique(codes)) < 2:
         raise ValueError("At least two clusters are needed, besides noise.")
-    return points[scored].astype(np.float64), found.codes[scored]
+    return points.astype(np.float64), codes

@@ -1,5 +1,6 @@
 """Gaussian components that share one covariance, so that the borders between them are planes."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,10 @@ class WeightedCells:
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
         self.points, self.weights, self.n_cells = points, weights, round(weights.sum())
-        self._moments = second_moments(points, weights)
+
+    @cached_property
+    def _moments(self) -> np.ndarray:
+        return second_moments(self.points, self.weights)
 
     def times(self, matrix: np.ndarray) -> "WeightedCells":
         """Return the same cells, with their points multiplied by a matrix."""
@@ -55,9 +59,9 @@ class WeightedCells:
         ridge = max(_RIDGE * covariance.diagonal().mean(), 1e-4 * centres.var(axis=0).mean(), 1e-6)
         return Components(centres, sizes, covariance + ridge * np.eye(len(covariance)))
 
-    def likeliest(self, components: Components) -> np.ndarray:
-        """Return each cell's likeliest component."""
-        return best_scores(self.points, *components.planes())[0][:, 0]
+    def likeliest(self, directions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Return each cell's likeliest component, given the components' planes."""
+        return best_scores(self.points, directions, offsets)[0][:, 0]
 
     def refine(self, labels: np.ndarray, n_rounds: int) -> np.ndarray:
         """Give each cell to its likeliest component, again and again. The labels returned have no gaps."""
@@ -69,9 +73,10 @@ class WeightedCells:
     def _moved(self, labels: np.ndarray) -> np.ndarray:
         """Do one round. A cell draws a small component's centre towards itself, and gets no credit for that."""
         components = self.components(labels)
-        moved, shares = self.likeliest(components), self.weights / components.sizes[labels]
+        directions, offsets = components.planes()
+        moved, shares = self.likeliest(directions, offsets), self.weights / components.sizes[labels]
         rows = np.flatnonzero((moved == labels) & (shares > _NOTICEABLE_SHARE) & (shares < 1))
-        points, own, (directions, offsets) = self.points[rows], labels[rows], components.planes()
+        points, own = self.points[rows], labels[rows]
         scores = points @ directions.T + offsets
         misfit = squared_norms((points - components.centres[own]) @ components.whitening())
         # Hartigan's rule: leaving lowers the component's sum of squares by the misfit over 1 - share.

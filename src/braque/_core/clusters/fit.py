@@ -59,7 +59,7 @@ def _settle(cells: WeightedCells, labels: np.ndarray) -> tuple[Components, np.nd
     """Return components of which each wins some cells, and those cells' labels."""
     while True:
         components = cells.components(labels)
-        labels = without_gaps(cells.likeliest(components))
+        labels = without_gaps(cells.likeliest(*components.planes()))
         if labels.max() + 1 == len(components.sizes):
             return components, labels
 

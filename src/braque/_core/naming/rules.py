@@ -42,8 +42,9 @@ class Rule(NamedTuple):
 def parse_rules(source: Table) -> list[Rule]:
     """Read scimap's format (parent, type, then words such as pos) or Scyan's (type, its groups, then -1 to 1)."""
     table, origin = text_cells(source, "rule table", _WORDS)
-    table = _without_totals(table, origin)
     cells = table.map(_plain)
+    is_total = _totals(table, cells, origin)
+    table, cells = table[~is_total], cells[~is_total]
     levels, filled = cells.map(_level), ~cells.isin(_BLANKS)
     # Columns of words name the types, unless they are headed by a marker: then the words are mistakes.
     is_text = (filled & levels.isna() & ~cells.map(str.isdigit)).mean().gt(0.5)
@@ -102,9 +103,8 @@ def _level(text: str) -> float:
     return number if abs(number := _number(text)) <= 1 else (_WORDS | _SIGNS).get(text, float("nan"))
 
 
-def _without_totals(table: pd.DataFrame, origin: str) -> pd.DataFrame:
-    """Drop a row that adds up the others. Sums of 1 and -1 can look just like a rule."""
-    cells = table.map(_plain)
+def _totals(table: pd.DataFrame, cells: pd.DataFrame, origin: str) -> pd.Series:
+    """Tell which rows add up the others. Sums of 1 and -1 can look just like a rule."""
     # A word that several rows share, or that stands beside pos or neg, names a parent or a group.
     is_label = cells.map(SUMMARY_LABEL.fullmatch).notna() & cells.apply(lambda column: ~column.duplicated(keep=False))
     is_summary = is_label.any(axis=1) & ~cells.isin(_WORDS.keys()).any(axis=1)
@@ -117,7 +117,7 @@ def _without_totals(table: pd.DataFrame, origin: str) -> pd.DataFrame:
                 "a type, rename it."
             )
         log.info("%s: passed over row %d, %r.", origin, row, label)
-    return table[~is_summary]
+    return is_summary
 
 
 def _terms(words: pd.Series, levels: pd.Series) -> tuple[Term, ...]:
@@ -135,8 +135,9 @@ def _tree(labels: pd.DataFrame, roots: list[str], origin: str) -> tuple[list[str
         # scimap leaves the headings of both columns blank.
         headed = list(filter(_TYPES.fullmatch, others)) or [name for name in others if "Unnamed" in name]
         pairs += [(parent, name) for name in headed or others]
-    if not (trees := [(parent, name) for parent, name in pairs if _orphans(labels[parent], labels[name]).empty]):
-        lost = min((_orphans(labels[parent], labels[name]) for parent, name in pairs), key=len)
+    orphans = {(parent, name): _orphans(labels[parent], labels[name]) for parent, name in pairs}
+    if not (trees := [pair for pair in pairs if orphans[pair].empty]):
+        lost = min(orphans.values(), key=len)
         raise ValueError(
             f"{origin}, row {lost.index[0]}: the parent {lost.iloc[0]!r} must be 'all' or a type under it."
         )
