@@ -30,6 +30,12 @@ _TABLES = {
     "flow_covid_neumann": ("covid", 500),
     "adt_pbmc_10x": ("pbmc", 5),
     "adt_13_studies": ("studies", 5),
+    "flow_blood_gatemeclass": ("blood", 500),
+    "flow_coculture_hammill": ("hammill", None),
+    "adt_pbmc_mimitou": ("mimitou", 5),
+    "confocal_node_stoltzfus": ("stoltzfus", 5),
+    "vectra_anal_spatialtime": ("anal", "q"),
+    "vectra_prostate_spiat": ("prostate", "q"),
 }
 SHORT_NAMES = {table: short for table, (short, _) in _TABLES.items()}
 COFACTORS = {table: cofactor for table, (_, cofactor) in _TABLES.items()}

@@ -5,8 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import braque as bq
-from braque._naming.rule_tables import shipped_rules
-from braque._naming.rules import markers_in
 from braque._naming.vocabulary import Spellings, shipped_panel
 
 

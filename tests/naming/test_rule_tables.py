@@ -6,8 +6,8 @@ import itertools
 import openpyxl
 import pytest
 
-from braque._naming.rule_tables import parse_rules
-from braque._naming.rules import ROOT
+from braque._naming.definitions import parse_definitions
+from braque._naming.tree import ROOT
 
 SCYAN = "Population,CD3,CD4,CD20\nHelper,1,1,-1\nB,-1,,1\nOther,-1,-1,-1\n"
 TREE = {"T": (ROOT, {"CD3": 1, "CD20": -1}), "B": (ROOT, {"CD3": -1, "CD20": 1}), "Bright": ("T", {"CD3": 1})}
@@ -27,7 +27,9 @@ def read(tmp_path):
             for row in rows:
                 book.active.append(row)
             book.save(path)
-        return {r.name: (r.parent, {term.markers[0]: term.level for term in r.terms}) for r in parse_rules(path)}
+        return {
+            r.name: (r.parent, {term.markers[0]: term.level for term in r.terms}) for r in parse_definitions(path).rules
+        }
 
     return read
 

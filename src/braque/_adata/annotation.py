@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.numeric.cross_counts import cross_counts
-from .._naming.rules import UNCLEAR
+from .._naming.tree import UNCLEAR
 from .cell_types import CONFIRMED, SUGGESTED, CellTypes, type_keys, types_key
 from .labels import groups_of
 

@@ -50,7 +50,11 @@ def column_meant(adata: AnnData, answers: Answers, groupby: str | None, default:
 
 def labelled_answers(adata: AnnData, answers: Answers, groupby: str) -> pd.DataFrame:
     """Return the answers by the labels in `obs[groupby]`, refusing unknown groups and contradictions."""
-    labels = _labels(adata, groupby)
+    return answers_by_label(answers, _labels(adata, groupby))
+
+
+def answers_by_label(answers: Answers, labels: list[str]) -> pd.DataFrame:
+    """Index the answers by these labels, as they are spelt here."""
     require_known(as_labelled(answers.listed, labels), labels, "cluster")
     table = answers.table.assign(cluster=as_labelled(list(answers.table["cluster"]), labels))
     table = table.drop_duplicates(["cluster", "name", ARTEFACT])

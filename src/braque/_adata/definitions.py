@@ -1,22 +1,21 @@
-"""What the rules and gates behind a column of types say of each type."""
+"""What the profiles, rules and gates behind a column of types say of each type."""
 
 from collections.abc import Sequence
 
 from anndata import AnnData
 
-from .._naming.rule_tables import shipped_rules
-from .._naming.rules import Rule, for_panel, lineages, markers_in
+from .._naming.definitions import Definitions
 from .._utils.messages import listed, require_known
 from .cell_types import STEP
 from .labels import as_names, chosen_groups, groups_of
-from .panel import spellings_of
+from .panel import panel_types, spellings_of
 from .records import records_of
-from .stored_rules import stored_gates, stored_rules
+from .stored_rules import stored_definitions, stored_gates
 
 
 def type_parents(adata: AnnData, key: str) -> dict[str, str]:
-    """Return the parent of each type that has one: by the rules, or as the type that it was gated within."""
-    parents = {lineage[-1]: lineage[-2] for lineage in reversed(lineages(_rules(adata, key))) if len(lineage) > 1}
+    """Return the parent of each type that has one: by its definition, or as the type that it was gated within."""
+    parents = {name: lineage[-2] for name, lineage in _definitions(adata, key).lineages().items() if len(lineage) > 1}
     for gate in stored_gates(records_of(adata, STEP).get(key, {})):
         if gate.within and not gate.groupby and gate.name not in gate.within:
             parents.setdefault(gate.name, gate.within[0])
@@ -25,9 +24,9 @@ def type_parents(adata: AnnData, key: str) -> dict[str, str]:
 
 def defining_markers(adata: AnnData, key: str) -> dict[str, list[list[str]]]:
     """Return each type's groups of variables. Without a positive one in each group, no cell could be of that type."""
-    rules, spellings = _rules(adata, key), spellings_of(adata)
+    spellings = spellings_of(adata)
     definitions: dict[str, list[list[list[str]]]] = {}
-    for rule in for_panel(rules, spellings.match(markers_in(rules), adata.var_names)):
+    for rule in panel_types(adata, list(adata.var_names.unique()), _definitions(adata, key)).as_rules():
         definitions.setdefault(rule.name, []).append([list(term.markers) for term in rule.wanted])
     for gate in stored_gates(records_of(adata, STEP).get(key, {})):
         above = spellings.match([own.marker for own in gate.conditions if own.above], adata.var_names)
@@ -60,10 +59,10 @@ def groups_within(
 
 
 def _with_subtypes(adata: AnnData, key: str, types: list[str]) -> list[str]:
-    """Add the types that lie under these in the rules."""
-    under = (lineage[-1] for lineage in lineages(_rules(adata, key)) if set(lineage) & set(types))
+    """Add the types that lie under these."""
+    under = (name for name, lineage in _definitions(adata, key).lineages().items() if set(lineage) & set(types))
     return list(dict.fromkeys([*types, *under]))
 
 
-def _rules(adata: AnnData, key: str) -> list[Rule]:
-    return stored_rules(records_of(adata, STEP).get(key, {})) or list(shipped_rules())
+def _definitions(adata: AnnData, key: str) -> Definitions:
+    return stored_definitions(records_of(adata, STEP).get(key, {}))

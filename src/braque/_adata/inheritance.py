@@ -1,6 +1,5 @@
 """The names that new cells inherit from a reference."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,22 +7,22 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._naming.classifier import fit_discriminant
+from .._core.numeric.sampling import stratified_rows
+from .._naming.classifier import Classifier
+from .._naming.tree import UNCLEAR
 from .._utils.messages import log
 from .cell_types import CONFIRMED, CellTypes
 from .gains import gains_at
 from .gates import gated_cells, with_gate
 from .labels import clustering_id, groups_of, label_cells
-from .naming import Suggested, suggest_cells
-from .panel import spellings_of
+from .naming import TRAINING_CELLS, Cells, Suggested
+from .panel import panel_types, spellings_of
 from .positivity import Positivity, positivity_for, stored_positivity, uncorrected
 from .reference_names import ReferenceNames
 from .selection import Selection, select
 from .stored_classifier import stored_classifier
-from .stored_rules import gate_fields
+from .stored_rules import gate_fields, stored_definitions
 
-# A part's name is a person's word for like cells, but the border between the parts is only estimated.
-_PART_CONFIDENCE = 0.9
 # Gains beyond this factor are other units, not other staining, and a person's numbers must follow them.
 _OTHER_UNITS = 3.0
 
@@ -73,11 +72,13 @@ def _predicted(
     query: AnnData, reference: AnnData, names: ReferenceNames, clusters: pd.Categorical
 ) -> tuple[Suggested, Positivity] | None:
     """Apply the reference's classifier. None if it has none, or if the query lacks the values that it reads."""
-    if "classifier" not in names.record or clusters.isna().all():
+    if "staining" not in names.record or clusters.isna().all():
         return None
     theirs = Positivity.from_fields(names.record["staining"])
     own_names = spellings_of(reference).match(theirs.markers, query.var_names)
     if len(set(own_names.values())) < len(theirs.markers) or not _has_values(query, theirs.source):
+        return None
+    if (classifier := _classifier(reference, names, theirs)) is None:
         return None
     chosen = _read(query, theirs.source, list(own_names.values()), clusters.codes >= 0)
     positivity = theirs.for_new_cells(query, chosen, theirs.sample_key if theirs.sample_key in query.obs else None)
@@ -88,20 +89,10 @@ def _predicted(
     if (own := stored_positivity(query, {})) is not None and own.source == theirs.source:
         manual |= own.manual
     positivity = replace(positivity, manual=manual)
-
-    classifier, known_clusters = stored_classifier(names.record["classifier"])
-    # The classifier's cluster means are of use only if they are of these clusters.
-    known = known_clusters if names.record["clustering"] == names.origin else []
-    codes = pd.Index(known, object).get_indexer(clusters.categories)[clusters.codes[chosen.cells]]
-    thresholds, samples = positivity.thresholds, positivity.sample_codes(query)[chosen.cells]
-    suggested = suggest_cells(classifier, thresholds, chosen.values, samples, codes)
-    for cluster, part_names, weights, biases in _part_discriminants(reference, names, theirs):
-        rows = np.flatnonzero(clusters[chosen.cells].isin([cluster]))
-        likeliest = (thresholds.levels(chosen.values[rows], samples[rows]) @ weights + biases).argmax(axis=1)
-        for number, name in enumerate(part_names):
-            if name:
-                suggested = suggested.renamed(rows[likeliest == number], name, _PART_CONFIDENCE)
-    return suggested.spread(chosen.cells), positivity
+    cells = _cells(query, chosen, positivity, names)
+    # The reference's panel says what its markers are.
+    cells = replace(cells, types=panel_types(reference, theirs.markers, cells.types.definitions))
+    return cells.suggested(classifier).spread(chosen.cells), positivity
 
 
 def _has_values(adata: AnnData, place: str) -> bool:
@@ -122,20 +113,21 @@ def _units(positivity: Positivity) -> float:
     return 1.0 if 1 / _OTHER_UNITS < gain < _OTHER_UNITS else gain
 
 
-def _part_discriminants(
-    reference: AnnData, names: ReferenceNames, theirs: Positivity
-) -> Iterator[tuple[str, list[str], np.ndarray, np.ndarray]]:
-    """Yield each cluster that a person named in parts, their names ("" for the rest), and what tells them apart."""
-    if names.parts is None or not set(theirs.markers) <= set(reference.var_names):
-        return
-    groups = groups_of(reference, names.groupby)
-    divided = np.asarray(groups.isin(groups[names.parts.codes >= 0].unique()))
-    chosen = _read(reference, theirs.source, theirs.markers, divided)
-    known = positivity_for(reference, chosen, theirs)
-    levels = known.thresholds.levels(chosen.values, known.sample_codes(reference)[chosen.cells])
-    groups, parts = groups[chosen.cells], names.parts.codes[chosen.cells]
-    for cluster in groups.unique():
-        inside = np.asarray(groups == cluster)
-        codes, labels = np.unique(parts[inside], return_inverse=True)
-        part_names = [names.parts.categories[code] if code >= 0 else "" for code in codes]
-        yield cluster, part_names, *fit_discriminant(levels[inside], labels, len(codes), np.ones(len(labels)))
+def _classifier(reference: AnnData, names: ReferenceNames, theirs: Positivity) -> Classifier | None:
+    """Return the stored classifier. If a person has since named parts of clusters, or there is none, fit one."""
+    stored = names.record.get("revised_classifier", names.record.get("classifier"))
+    has_cells = set(theirs.markers) <= set(reference.var_names) and _has_values(reference, theirs.source)
+    if not has_cells or names.taught is None or (stored is not None and not names.has_parts):
+        return None if stored is None else stored_classifier(stored)
+    chosen = _read(reference, theirs.source, theirs.markers, names.taught.codes >= 0)
+    cells = _cells(reference, chosen, positivity_for(reference, chosen, theirs), names)
+    lineages = {**cells.types.definitions.lineages(), UNCLEAR: ()}
+    codes = names.taught.codes[chosen.cells]
+    rows, stands_for = stratified_rows(codes, TRAINING_CELLS)
+    classes = [lineages.get(name, (name,)) for name in names.taught.categories]
+    return cells.learnt(classes, rows, codes[rows], stands_for)
+
+
+def _cells(adata: AnnData, chosen: Selection, positivity: Positivity, names: ReferenceNames) -> Cells:
+    types = panel_types(adata, chosen.markers, stored_definitions(names.record))
+    return Cells(chosen.values, positivity.sample_codes(adata)[chosen.cells], positivity.thresholds, types)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Record = Mapping[str, Any]
 
 
@@ -22,7 +22,23 @@ def migrated(record: Record) -> Record:
     if record["format_version"] == 1:
         changes = _FROM_FORMAT_1.get(str(record["step"]))
         return {**record, "braque_version": "0.1.0", **(changes(record) if changes else {})}
+    if record["format_version"] == 2 and "staining" in record:
+        # Its classifier read levels that are no longer computed. The cells' own names stand in for it.
+        kept = {name: field for name, field in record.items() if name != "classifier"}
+        return {**kept, "staining": _staining_of_format_2(record["staining"])}
     return record
+
+
+def _staining_of_format_2(staining: Record) -> Record:
+    """Thresholds were kept as linear, gain-corrected intensities. Put them into the units of the values."""
+
+    def in_units(name: str) -> np.ndarray:
+        rate = staining["scale_rate"]
+        return np.arcsinh(staining[name]) / rate + staining["scale_origin"] if np.any(rate) else staining[name]
+
+    names = ("background", "threshold", "positive_level")
+    usual = {f"usual_{name}": in_units(f"usual_{name}") for name in names}
+    return {**staining, **usual, **{name: in_units(name) * staining["gains"] for name in names}}
 
 
 def _clustering_of_format_1(record: Record) -> Record:

@@ -1,6 +1,7 @@
 """From an AnnData's values, clusters and confirmed names to a suggested type for each cell."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,29 +11,29 @@ from anndata import AnnData
 
 from .._core.numeric.cross_counts import cross_counts
 from .._core.numeric.kmeans import positions_by_value
+from .._core.numeric.sampling import stratified_rows
 from .._core.numeric.threads import map_blocks, serial_blas
-from .._naming.artefacts import NO_ARTEFACT, likely_artefacts
-from .._naming.classifier import Classifier
-from .._naming.evidence import SUGGESTION_COLUMNS, Readings, explain
-from .._naming.rule_tables import shipped_rules
-from .._naming.rules import ROOT, UNCLEAR, Rule, for_panel, markers_in
-from .._naming.sorting import SORTED_SHARE, for_sorted_cells
-from .._naming.suggest import Matcher
-from .._naming.tails import without_tails
+from .._naming.artefacts import likely_artefacts
+from .._naming.classifier import Classifier, one_hot
+from .._naming.definitions import Definitions, shipped_definitions
+from .._naming.evidence import SUGGESTION_COLUMNS, Evidence, Readings
+from .._naming.gating import Gating
+from .._naming.panel_types import PanelTypes
+from .._naming.positivity import usable_rows
+from .._naming.regression import Ranges
+from .._naming.survey import survey
 from .._naming.thresholds import MANUAL, Thresholds
-from .._naming.training import Training
-from .._naming.usable_rules import for_these_cells
-from .._utils.palette import NOISE
+from .._naming.tree import UNCLEAR, Prediction
 from .cell_types import LIKELY_ARTEFACT, CellTypes
-from .panel import panel_of, spellings_of
-from .positivity import positivity_for, stored_positivity, uncorrected
+from .panel import panel_of, panel_types
+from .positivity import Positivity, positivity_for, stored_positivity, uncorrected
 from .records import Record, is_users
 from .selection import select
+from .stored_classifier import stored_classifier
+from .stored_rules import stored_definitions
 
-_TRAINING_CELLS = 40_000
-_FEWEST_PER_CLUSTER = 50
-_JUDGED_CELLS = 10_000
-_BLOCK_ROWS = 16_384
+_DESCRIBED_CELLS = 30_000
+TRAINING_CELLS = 6_000
 
 
 class Suggested(NamedTuple):
@@ -49,14 +50,6 @@ class Suggested(NamedTuple):
             self.names.take(rows, allow_fill=True), self.confidence[rows], self.likely_artefact[rows] & cells
         )
 
-    def renamed(self, rows: np.ndarray, name: str, confidence: float) -> "Suggested":
-        """Suggest another name for some cells."""
-        names = self.names.set_categories(list(dict.fromkeys([*self.names.categories, name])))
-        names[rows] = name
-        confidences = self.confidence.copy()
-        confidences[rows] = confidence
-        return Suggested(names, confidences, self.likely_artefact)
-
     def outputs(self, adata: AnnData, key: str, types: CellTypes, first: Sequence[str] = ()) -> dict[str, Any]:
         """Return the columns to store for types that hold these suggestions."""
         outputs = types.outputs(adata, key, first, self.confidence)
@@ -65,43 +58,71 @@ class Suggested(NamedTuple):
         return outputs if is_taken else outputs | {place: self.likely_artefact}
 
 
-def suggest_cells(
-    classifier: Classifier, thresholds: Thresholds, values: np.ndarray, samples: np.ndarray, clusters: np.ndarray
-) -> Suggested:
-    """Name cells x markers. Likely artefacts are unclear."""
-    is_artefact = likely_artefacts(values, samples, thresholds.reference.scale) != NO_ARTEFACT
-    blocks = map_blocks(
-        lambda rows: classifier.predict(thresholds.levels(values[rows], samples[rows]), clusters[rows]),
-        len(values),
-        _BLOCK_ROWS,
-    )
-    codes = np.where(is_artefact, 0, np.concatenate([block.codes for block in blocks]))
-    confidence = np.where(is_artefact, 0, np.concatenate([block.confidence for block in blocks]))
-    return Suggested(pd.Categorical.from_codes(codes, classifier.names), confidence, is_artefact)
+@dataclass(frozen=True)
+class Cells:
+    """Cells x markers, with what it takes to name them."""
 
+    values: np.ndarray
+    samples: np.ndarray
+    thresholds: Thresholds
+    types: PanelTypes
 
-def cluster_codes(groups: pd.Categorical) -> np.ndarray:
-    """Return each cell's cluster, with -1 for noise, whose cells have nothing in common."""
-    return np.where(groups.isin([NOISE]), -1, groups.codes)
+    @cached_property
+    def likely_artefact(self) -> np.ndarray:
+        """Whether each cell is blank, or bright in most markers."""
+        return likely_artefacts(self.values, self.samples)
+
+    @cached_property
+    def checks(self) -> Gating:
+        """A person's rules and thresholds, which every name must meet."""
+        markers = np.array(self.types.markers)
+        unstained = markers[np.isinf(self.thresholds.staining.threshold).all(axis=0)]
+        return self.types.checks(set(markers[(self.thresholds.status == MANUAL).any(axis=0)]), set(unstained))
+
+    def corrected(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Return some cells' values as a classifier takes them."""
+        return self.thresholds.corrected(self.values[rows], self.samples[rows])
+
+    def levels(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Return how present each marker is in some cells: -1 at the background, and over 0 where it is positive."""
+        return self.thresholds.levels(self.values[rows], self.samples[rows])
+
+    def suggested(self, classifier: Classifier) -> Suggested:
+        """Name every cell. Likely artefacts are unclear."""
+        checks = self.checks
+
+        def predict(rows: slice) -> Prediction:
+            return classifier.predict(self.corrected(rows), checks, self.levels(rows) if checks.rules else None)
+
+        codes, confidence = map(np.concatenate, zip(*map_blocks(predict, len(self.values)), strict=True))
+        codes[self.likely_artefact] = confidence[self.likely_artefact] = 0
+        return Suggested(pd.Categorical.from_codes(codes, classifier.tree.names), confidence, self.likely_artefact)
+
+    def learnt(
+        self, classes: Sequence[tuple[str, ...]], rows: np.ndarray, codes: np.ndarray, weights: np.ndarray
+    ) -> Classifier:
+        """Fit a classifier to some cells, given their positions in `classes`."""
+        values = self.corrected(rows)
+        return Classifier.fit(Ranges.of(values), values, classes, one_hot(codes, len(classes)), weights)
 
 
 class Naming:
-    """The cells that have a cluster and all ranked markers, and what the rules make of them."""
+    """The cells that have a cluster and all ranked markers, and what is suggested for them before any answer."""
 
     def __init__(
         self,
         adata: AnnData,
         ranking: Record,
         groups: pd.Categorical,
-        rules: Sequence[Rule] | None,
+        definitions: Definitions,
         earlier: Record,
         artefacts: np.ndarray,
         refit: bool = False,
     ) -> None:
         """Use the thresholds of `tl.positivity`, or else those in `earlier`, a record of `tl.annotate`, or fit them.
 
-        With `refit`, those in `earlier` stay only if these cells are a part of the ones that they were fitted to. One
-        type alone does not show where its markers' thresholds lie.
+        With `refit`, what is in `earlier` stays only if these cells are a part of the ones that it was fitted to. One
+        type alone shows less of its markers than the whole table did.
         """
         self.adata = adata
         self.groups = groups
@@ -114,131 +135,100 @@ class Naming:
             keep_constant=True,
             max_missing=1,
         )
-        stored = stored_positivity(adata, earlier)
-        if refit and stored is not None and not stored.was_fitted_to_more(adata, self.chosen):
-            stored = stored_positivity(adata, {})
+        before = Positivity.of_record(adata, earlier)
+        is_kept = before is not None and (not refit or before.was_fitted_to_more(adata, self.chosen))
+        self._earlier, self._before = (earlier, before) if is_kept else ({}, None)
+        stored = stored_positivity(adata, self._earlier)
         self.positivity = positivity_for(adata, self.chosen, stored)
-        self._is_part = self.positivity.was_fitted_to_more(adata, self.chosen)
-        self._rules = rules or shipped_rules()
-        self._thresholds = self.positivity.thresholds
-        self._is_manual = (self._thresholds.status == MANUAL).any(axis=0)
-        self._samples = self.positivity.sample_codes(adata)[self.chosen.cells]
+        self._is_newly_fitted = stored is None
+        samples = self.positivity.sample_codes(adata)[self.chosen.cells]
+        types = panel_types(adata, self.chosen.markers, definitions)
+        self.cells = Cells(self.chosen.values, samples, self.positivity.thresholds, types)
+        self.clusters = groups.codes[self.chosen.cells]
         self._artefacts = artefacts[self.chosen.cells]
-        self._codes = groups.codes[self.chosen.cells]
-        self._clusters = cluster_codes(groups)[self.chosen.cells]
 
     @cached_property
-    def _drawn(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of a sample in which every cluster has its say, and how many cells each stands for."""
-        members = positions_by_value(self._codes)
-        quota = max(_FEWEST_PER_CLUSTER, _TRAINING_CELLS // len(members))
-        rng = np.random.default_rng(0)
-        rows = np.sort(np.concatenate([rng.choice(own, min(quota, len(own)), replace=False) for own in members]))
-        sizes = np.array([len(own) for own in members])
-        return rows, np.maximum(sizes / quota, 1)[self._codes[rows]]
+    def classifier(self) -> Classifier:
+        """The classifier before any answer: the stored one while it holds, or else the network's or the rules'."""
+        cells, definitions = self.cells, self.cells.types.definitions
+        if self._stored_one_holds():
+            return stored_classifier(self._earlier["classifier"])
+        if not definitions.profiles:
+            rows, weights = self.drawn(self.clusters, TRAINING_CELLS)
+            classes, codes = cells.checks.best_types(cells.levels(rows).T)
+            return cells.learnt(classes, rows, codes, weights)
+        beside_thresholds = self.positivity.reference.classifier
+        if self._is_newly_fitted and definitions == shipped_definitions() and beside_thresholds is not None:
+            return beside_thresholds
+        values = cells.corrected(usable_rows(cells.values, cells.samples))
+        return survey(values, cells.types.candidates).classifier
 
-    @cached_property
-    def _levels(self) -> np.ndarray:
-        rows = self._drawn[0]
-        return self._thresholds.levels(self.chosen.values[rows], self._samples[rows])
-
-    @cached_property
-    def training(self) -> Training:
-        """The sample's cells that are no artefacts, with the rules."""
-        rows, weights = self._drawn
-        scale = self._thresholds.reference.scale
-        is_usable = likely_artefacts(self.chosen.values[rows], self._samples[rows], scale) == NO_ARTEFACT
-        is_usable &= ~self._artefacts[rows]
-        if not is_usable.any():
-            is_usable[:] = True
-        levels = self._levels[is_usable]
-        step = 1 + len(levels) // _JUDGED_CELLS
-        with serial_blas():
-            return Training(
-                self._matcher(levels[::step], self._samples[rows][is_usable][::step]),
-                levels,
-                self._clusters[rows][is_usable],
-                weights[is_usable],
-                len(self.groups.categories),
-                strict=self._is_manual,
-            )
-
-    def _matcher(self, levels: np.ndarray, samples: np.ndarray) -> Matcher:
-        """Fit the rules to the panel, and to what some cells x markers show of it."""
-        markers, reference = self.chosen.markers, self._thresholds.reference
-        unstained = np.array(markers)[np.isinf(self._thresholds.staining.threshold).all(axis=0)]
-        present = spellings_of(self.adata).match(markers_in(self._rules), markers)
-        positive_levels = reference.level(reference.usual.positive_level, *reference.usual[:2])
-        matcher = Matcher(
-            for_panel(self._rules, present, set(unstained)), markers, np.nan_to_num(positive_levels, nan=1)
+    def _stored_one_holds(self) -> bool:
+        before, now = self._before, self.positivity
+        if before is None or "classifier" not in self._earlier:
+            return False
+        return (
+            (before.source, before.markers, repr(before.manual)) == (now.source, now.markers, repr(now.manual))
+            and stored_definitions(self._earlier) == self.cells.types.definitions
+            and not before.witnesses.saw_other_values(self.adata, now.source)
         )
-        by_marker = np.ascontiguousarray(levels.T)
-        matcher = for_these_cells(matcher, by_marker)
-        if self._is_part:
-            # The other cells have shown which markers are real.
-            return matcher
-        matcher = for_sorted_cells(matcher, by_marker, reference.usual)
-        return without_tails(matcher, levels, samples, reference.has_valley | self._is_manual)
+
+    @cached_property
+    def first(self) -> Suggested:
+        """What the chosen cells are called before any answer."""
+        return self.cells.suggested(self.classifier)
+
+    def suggested(self, classifier: Classifier) -> Suggested:
+        """Name every cell of the AnnData that can be named."""
+        named = self.first if classifier is self.classifier else self.cells.suggested(classifier)
+        return named.spread(self.chosen.cells)
+
+    def drawn(self, strata: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return a stratified subsample of the cells that are no artefacts, with weights for fitting."""
+        is_usable = ~(self._artefacts | self.cells.likely_artefact)
+        usable = np.flatnonzero(is_usable if is_usable.any() else ~is_usable)
+        rows, stands_for = stratified_rows(strata[usable], n_cells)
+        return usable[rows], np.sqrt(stands_for)
+
+    @cached_property
+    def _described(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of some cells of each cluster, and their levels."""
+        rows = stratified_rows(self.clusters, _DESCRIBED_CELLS)[0]
+        return rows, self.cells.levels(rows)
 
     @cached_property
     def cluster_levels(self) -> pd.DataFrame:
         """The mean level of each marker in each cluster; NaN for one without cells."""
-        means = pd.DataFrame(self._levels, columns=self.chosen.markers).groupby(self._codes[self._drawn[0]]).mean()
+        rows, levels = self._described
+        means = pd.DataFrame(levels, columns=self.chosen.markers).groupby(self.clusters[rows]).mean()
         return means.reindex(range(len(self.groups.categories))).set_axis(list(self.groups.categories))
 
-    def markers_on_all_or_none(self) -> list[str]:
-        """List the markers of the lineages' rules that tell no cells apart."""
-        own = [marker for rule in self._rules if rule.parent == ROOT for term in rule.wanted for marker in term.markers]
-        used = set(spellings_of(self.adata).match(own, self.chosen.markers).values())
-        shares = zip(self.chosen.markers, (self._levels > 0).mean(axis=0), strict=True)
-        return [marker for marker, share in shares if marker in used and not 0 < share < SORTED_SHARE]
+    def summary(self, types: CellTypes | None = None) -> pd.DataFrame:
+        """Return each cluster's suggestion and runner-up, with evidence. Confirmed cells count as first suggested."""
+        names = self.first.names
+        if types is not None and types.confirmed.any():
+            own = types.take(np.flatnonzero(self.chosen.cells))
+            names = replace(own, confirmed=~own.confirmed).suggest(names).names
+        return self.explained(self.clusters, names, self.groups.categories, self._described[0])
 
-    def answers(self, types: CellTypes, gated: Collection[str]) -> dict[int, str]:
-        """Return the name under which most of a cluster's cells are confirmed, for each cluster that has one.
-
-        A gate's name is defined by its thresholds, so like cells on their other side must not get it.
-        """
-        teaches = types.confirmed & ~types.artefact & ~types.names.isin([UNCLEAR, *gated])
-        if not teaches.any():
-            return {}
-        counts = cross_counts(self.groups[teaches], types.names[teaches])
-        is_answered = 2 * counts.max(axis=1) > self.groups.value_counts().to_numpy()
-        is_answered &= self.groups.categories != NOISE
-        return {
-            int(cluster): types.names.categories[counts[cluster].argmax()] for cluster in np.flatnonzero(is_answered)
-        }
-
-    def classifier(self, answers: dict[int, str]) -> Classifier:
-        """Train on the rules and on a person's names for some clusters."""
-        with serial_blas():
-            return self.training.revised(answers)
-
-    def suggested(self, classifier: Classifier) -> Suggested:
-        """Name every cell of the AnnData that can be named."""
-        named = suggest_cells(classifier, self._thresholds, self.chosen.values, self._samples, self._clusters)
-        return named.spread(self.chosen.cells)
-
-    def summary(self, classifier: Classifier | None = None, answered: Collection[int] = ()) -> pd.DataFrame:
-        """Return each cluster's suggestion and runner-up, with evidence. Answered clusters show the rules' view."""
-        rows = self._drawn[0]
-        values, codes = self.chosen.values[rows], self._codes[rows]
-
-        def names_by(model: Classifier) -> pd.Categorical:
-            return suggest_cells(model, self._thresholds, values, self._samples[rows], self._clusters[rows]).names
-
-        by_rules = names_by(self.classifier({}))
-        revised = names_by(classifier) if classifier is not None and answered else by_rules
+    def explained(
+        self, codes: np.ndarray, names: pd.Categorical, index: Collection[str], rows: np.ndarray
+    ) -> pd.DataFrame:
+        """Explain the commonest of `names` in each group of `codes`, by the values of its cells among `rows`."""
+        types, tree = self.cells.types, self.classifier.tree
+        evidence = Evidence(Gating(types.as_rules(), types.markers), types.definitions.lineages())
         shown = list(panel_of(self.adata, self.chosen.markers)["name"])
-        table = [(UNCLEAR, "", "", "")] * len(self.groups.categories)
-        for cluster, own in enumerate(positions_by_value(codes)):
-            if len(own):
-                levels = self._levels[own]
-                readings = Readings(
-                    shown, levels.mean(axis=0), (levels > 0).mean(axis=0), np.median(values[own], axis=0)
-                )
-                names = by_rules if cluster in answered else revised
-                shares = np.bincount(names.codes[own], minlength=len(names.categories)) / len(own)
-                table[cluster] = explain(
-                    self.training.matcher, readings, dict(zip(names.categories, shares, strict=True))
-                )
-        return pd.DataFrame(table, list(self.groups.categories), SUGGESTION_COLUMNS)
+        named = pd.Categorical.from_codes(codes, range(len(index)))
+        counts = cross_counts(named, names)
+        table = [(UNCLEAR, "", "", "")] * len(index)
+        with serial_blas():
+            for code, own in enumerate(positions_by_value(codes[rows])):
+                if len(own):
+                    levels, values = self.cells.levels(rows[own]), self.cells.values[rows[own]]
+                    readings = Readings(
+                        shown, levels.mean(axis=0), (levels > 0).mean(axis=0), np.median(values, axis=0)
+                    )
+                    chances = tree.members @ self.classifier.probabilities(self.cells.corrected(rows[own])).mean(axis=1)
+                    shares = dict(zip(names.categories, counts[code] / counts[code].sum(), strict=True))
+                    table[code] = evidence.explain(readings, shares, dict(zip(tree.names, chances, strict=True)))
+        return pd.DataFrame(table, list(index), SUGGESTION_COLUMNS)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 from anndata import AnnData
 
+from .._naming.definitions import Definitions
+from .._naming.panel_types import PanelTypes
 from .._naming.vocabulary import Spellings, shipped_panel
 from .labels import as_names, chosen_groups
 from .records import is_record, load
@@ -41,6 +43,11 @@ def panel_of(adata: AnnData, markers: Iterable[str]) -> pd.DataFrame:
         state = given["state"].fillna(state)
     state = state.fillna(False).astype(bool)
     return pd.DataFrame({"name": names, "meaning": meanings, "diagnostic": diagnostic, "state": state})
+
+
+def panel_types(adata: AnnData, markers: list[str], definitions: Definitions) -> PanelTypes:
+    """Return the definitions of types as they stand on some of an AnnData's markers."""
+    return PanelTypes(definitions, markers, panel_of(adata, markers)["state"].to_numpy(), spellings_of(adata))
 
 
 def chosen_markers(adata: AnnData, wanted: Markers, known: Iterable[str], what: str) -> dict[str, str]:

@@ -3,40 +3,32 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.gains.fit import fit_gains
 from .._core.numeric.kmeans import positions_by_value
 from .._core.numeric.threads import map_blocks
-from .._naming.majorities import Leukocytes
-from .._naming.rule_tables import shipped_rules
-from .._naming.rules import ROOT
-from .._naming.sample_thresholds import fit_thresholds
-from .._naming.scale import Scale
-from .._naming.thresholds import (
-    NO_POSITIVE_CELLS,
-    OWN,
-    POOLED,
-    Reference,
-    Staining,
-    Thresholds,
-)
+from .._naming.definitions import shipped_definitions
+from .._naming.positivity import Reference
+from .._naming.thresholds import NO_POSITIVE_CELLS, OWN, POOLED, Staining, Thresholds
 from . import cell_types
 from .gains import corrected_place, gains_at, without_gains
 from .labels import samples_of
-from .panel import spellings_of
+from .panel import panel_types
 from .ranking import STEP as RANKING_STEP
 from .records import Record, records_of, text_array
 from .selection import Markers, Mask, Selection, select
+from .stored_classifier import classifier_fields, stored_classifier
 from .witnesses import Witnesses
 
 STEP = "tl.positivity"
 KEY = "positive"
 ALL_SAMPLES = "(all)"
-_COMMON_ANTIGEN = "CD45"
 # With this share of its cells, as after leaving out artefacts, a table is still whole.
 _WHOLE_SHARE = 0.9
 
@@ -45,6 +37,7 @@ _WHOLE_SHARE = 0.9
 class Positivity:
     """Thresholds, with the names of their samples and markers."""
 
+    reference: Reference
     fitted: Thresholds
     source: str
     sample_key: str | None
@@ -54,7 +47,7 @@ class Positivity:
     """A person's thresholds, by sample and marker. Those for `ALL_SAMPLES` yield to a sample's own."""
     witnesses: Witnesses
 
-    @property
+    @cached_property
     def thresholds(self) -> Thresholds:
         """The thresholds that hold: the fitted ones, but for a person's."""
         return self.fitted.overridden(self._given) if self.manual else self.fitted
@@ -62,8 +55,7 @@ class Positivity:
     @property
     def cutoffs(self) -> np.ndarray:
         """The thresholds in the values' own units, as samples x markers."""
-        fitted = self.fitted.in_units(self.fitted.staining.threshold)
-        return np.where(np.isnan(self._given), fitted, self._given)
+        return self.thresholds.staining.threshold
 
     @property
     def _given(self) -> np.ndarray:
@@ -93,8 +85,8 @@ class Positivity:
         is_empty = (shares == 0) & np.isin(thresholds.status, [POOLED, OWN])
         columns = {
             "threshold": self.cutoffs,
-            "background": thresholds.in_units(thresholds.staining.background),
-            "positive_level": thresholds.in_units(thresholds.staining.positive_level),
+            "background": thresholds.staining.background,
+            "positive_level": thresholds.staining.positive_level,
             "share_positive": shares,
             "status": np.where(is_empty, NO_POSITIVE_CELLS, thresholds.status),
         }
@@ -104,17 +96,8 @@ class Positivity:
     def of_markers(self, markers: Sequence[str]) -> "Positivity":
         """Keep some of the markers, in the given order."""
         columns = [self.markers.index(marker) for marker in markers]
-        reference = self.fitted.reference
-        usual = Staining(*(field[columns] for field in reference.usual))
-        reference = replace(
-            reference, scale=reference.scale.of_markers(columns), usual=usual, has_valley=reference.has_valley[columns]
-        )
-        staining = Staining(*(field[:, columns] for field in self.fitted.staining))
-        return replace(
-            self,
-            fitted=Thresholds(reference, staining, self.fitted.status[:, columns], self.fitted.gains[:, columns]),
-            markers=list(markers),
-        )
+        fitted = self.fitted.take((slice(None), columns))
+        return replace(self, reference=self.reference.of_markers(columns), fitted=fitted, markers=list(markers))
 
     def with_current_names(self, adata: AnnData) -> "Positivity":
         """Follow samples that have been renamed since the thresholds were fitted."""
@@ -127,8 +110,7 @@ class Positivity:
         n_parts = Counter(earlier.values())
         whole = {now: then for now, then in earlier.items() if then in self.samples and n_parts[then] == 1}
         rows = [self.samples.index(then) for then in whole.values()]
-        staining = Staining(*(field[rows] for field in self.fitted.staining))
-        fitted = Thresholds(self.fitted.reference, staining, self.fitted.status[rows], self.fitted.gains[rows])
+        fitted = self.fitted.take((rows, slice(None)))
         manual = {
             (now, marker): value
             for (sample, marker), value in self.manual.items()
@@ -144,28 +126,26 @@ class Positivity:
 
     def for_new_cells(self, adata: AnnData, chosen: Selection, sample_key: str | None) -> "Positivity":
         """Judge other samples against this usual staining. The chosen markers stand for these, in this order."""
-        return fit_positivity(adata, chosen, sample_key, self.manual, self.fitted.reference)
+        return fit_positivity(adata, chosen, sample_key, self.manual, self.reference)
 
     def fields(self) -> dict[str, Any]:
         """Return the `staining` of a record."""
-        reference, staining = self.fitted.reference, self.fitted.staining
+        reference = self.reference
+        by_names = {}
+        if reference.classifier is not None:
+            by_names = {
+                "classifier": classifier_fields(reference.classifier),
+                "roles": reference.roles,
+                "known_levels": reference.levels,
+            }
         return {
             "source": self.source,
             "sample_key": self.sample_key or "",
             "samples": text_array(self.samples),
             "markers": text_array(self.markers),
-            "scale_rate": reference.scale.rate,
-            "scale_origin": reference.scale.origin,
-            "scale_zero": reference.scale.zero,
-            "level_cofactor": reference.level_cofactor,
-            "level_range": np.array(reference.level_range),
-            "usual_background": reference.usual.background,
-            "usual_threshold": reference.usual.threshold,
-            "usual_positive_level": reference.usual.positive_level,
-            "has_valley": reference.has_valley,
-            "background": staining.background,
-            "threshold": staining.threshold,
-            "positive_level": staining.positive_level,
+            **{f"usual_{name}": field for name, field in reference.usual._asdict().items()},
+            **by_names,
+            **self.fitted.staining._asdict(),
             "gains": self.fitted.gains,
             "status": text_array(self.fitted.status.ravel()),
             "manual_samples": text_array(sample for sample, _ in self.manual),
@@ -177,22 +157,16 @@ class Positivity:
     @classmethod
     def from_fields(cls, fields: Record) -> "Positivity":
         """Undo `fields`."""
-        low, high = fields["level_range"]
-        rate, origin = (
-            field if np.ndim(field) else float(field) for field in (fields["scale_rate"], fields["scale_origin"])
-        )
-        reference = Reference(
-            Scale(rate, origin, float(fields["scale_zero"])),
-            Staining(fields["usual_background"], fields["usual_threshold"], fields["usual_positive_level"]),
-            fields["has_valley"],
-            float(fields["level_cofactor"]),
-            (float(low), float(high)),
-        )
-        staining = Staining(fields["background"], fields["threshold"], fields["positive_level"])
+        reference = Reference(Staining(*(fields[f"usual_{name}"] for name in Staining._fields)))
+        if "classifier" in fields:
+            classifier = stored_classifier(fields["classifier"])
+            reference = Reference(reference.usual, classifier, fields["roles"], fields["known_levels"])
+        staining = Staining(*(fields[name] for name in Staining._fields))
         status = text_array(fields["status"]).reshape(staining.threshold.shape)
         cells = zip(map(str, fields["manual_samples"]), map(str, fields["manual_markers"]), strict=True)
         return cls(
-            Thresholds(reference, staining, status, fields["gains"]),
+            reference,
+            Thresholds(staining, status, fields["gains"]),
             str(fields["source"]),
             str(fields["sample_key"]) or None,
             list(map(str, fields["samples"])),
@@ -200,6 +174,11 @@ class Positivity:
             dict(zip(cells, map(float, fields["manual_thresholds"]), strict=True)),
             Witnesses.from_fields(fields.get("witnesses", {})),
         )
+
+    @classmethod
+    def of_record(cls, adata: AnnData, record: Record) -> "Positivity | None":
+        """Return a record's thresholds, if it has any, under the samples' present names."""
+        return cls.from_fields(record["staining"]).with_current_names(adata) if "staining" in record else None
 
 
 def read_values(adata: AnnData, source: str, markers: Markers = None, mask_obs: Mask = None) -> Selection:
@@ -222,32 +201,26 @@ def fit_positivity(
     if sample_key is None and corrected_by in adata.obs:
         sample_key = corrected_by
     samples = samples_of(adata, sample_key)[chosen.cells].remove_unused_categories()
+    types = panel_types(adata, chosen.markers, shipped_definitions())
     gains = np.ones((len(samples.categories), len(chosen.markers)), np.float32)
     if correction and (corrected_by or "sample") == (sample_key or "sample"):
         first_cells = np.flatnonzero(chosen.cells)[np.unique(samples.codes, return_index=True)[1]]
         gains = 1 / without_gains(adata, corrected, gains, first_cells, chosen.markers, in_place=False)
-    fitted = fit_thresholds(chosen.values, samples.codes, gains, _leukocytes(adata, chosen.markers), reference)
+    elif len(gains) > 1:
+        # Thresholds follow each sample's staining, also where the values are left as they are.
+        gains = fit_gains(chosen.values, samples.codes.astype(np.int32), types.is_state)[0].applied
+    reference = reference or Reference.fit(chosen.values, samples.codes, gains, types.candidates)
+    fitted = reference.thresholds(chosen.values, samples.codes, gains)
     witnesses = Witnesses.draw(adata, chosen.place, chosen.markers, samples_of(adata, sample_key), chosen.cells)
-    return Positivity(fitted, chosen.place, sample_key, list(samples.categories), chosen.markers, manual, witnesses)
-
-
-def _leukocytes(adata: AnnData, markers: list[str]) -> Leukocytes | None:
-    """Find CD45 among the markers, and the own markers of the shipped lineages that need not lack it."""
-    roots = [rule for rule in shipped_rules() if rule.parent == ROOT]
-    immune = [rule for rule in roots if not any(_COMMON_ANTIGEN in term.markers for term in rule.unwanted)]
-    wanted = [marker for rule in immune for marker in rule.wanted[0].markers]
-    present = spellings_of(adata).match([_COMMON_ANTIGEN, *wanted], markers)
-    if _COMMON_ANTIGEN not in present:
-        return None
-    common = present.pop(_COMMON_ANTIGEN)
-    return Leukocytes(markers.index(common), [markers.index(marker) for marker in present.values()])
+    names = list(samples.categories)
+    return Positivity(reference, fitted, chosen.place, sample_key, names, chosen.markers, manual, witnesses)
 
 
 def stored_positivity(adata: AnnData, naming: Record | None = None) -> Positivity | None:
     """Return the thresholds of `tl.positivity`, or else those in a record of `tl.annotate`, by default any."""
     namings = records_of(adata, cell_types.STEP).values() if naming is None else [naming]
-    records = (record for record in [*records_of(adata, STEP).values(), *namings] if "staining" in record)
-    return next((Positivity.from_fields(record["staining"]).with_current_names(adata) for record in records), None)
+    records = [*records_of(adata, STEP).values(), *namings]
+    return next(filter(None, (Positivity.of_record(adata, record) for record in records)), None)
 
 
 def positivity_for(adata: AnnData, chosen: Selection, stored: Positivity | None) -> Positivity:

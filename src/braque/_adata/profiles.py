@@ -19,7 +19,7 @@ from .ranking import STEP as RANKING_STEP
 from .ranking import current_ranking, ranking_of, tier_markers
 from .records import record_of, records_of
 from .selection import select
-from .stored_rules import stored_rules
+from .stored_rules import stored_definitions
 
 # This many cells of a cluster give its means and the shapes of its distributions.
 _CELLS_PER_CLUSTER = 1000
@@ -133,7 +133,7 @@ class Profiles:
         if key not in self._namings:
             record = records_of(self.adata, STEP).get(key, {})
             self._namings[key] = Naming(
-                self.adata, self.ranking, self.groups, stored_rules(record), record, artefacts_of(self.adata)
+                self.adata, self.ranking, self.groups, stored_definitions(record), record, artefacts_of(self.adata)
             )
         return self._namings[key]
 

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._naming.questions import best_questions
-from .._naming.rules import UNCLEAR
-from .annotation import cluster_types
-from .cell_types import CONFIRMED, STEP, CellTypes, types_key
+from .._naming.questions import best_questions, rarity_weights
+from .._naming.tree import UNCLEAR
+from .cell_types import STEP, CellTypes, types_key
+from .groups import Groups
 from .profiles import Profiles
 from .records import records_of
 
@@ -31,14 +31,14 @@ class Review:
         if self._key in records_of(adata, STEP) and f"{self._key}_confidence" in adata.obs:
             confidence = adata.obs[f"{self._key}_confidence"].to_numpy()
         else:
-            suggested = self._naming.suggested(self._naming.classifier({}))
+            suggested = self._naming.suggested(self._naming.classifier)
             confidence = suggested.confidence
             types = types.suggest(suggested.names) if self._key is None else types
         return types, np.where(types.confirmed, 1, np.nan_to_num(confidence))
 
     @property
     def types(self) -> CellTypes:
-        """Each cell's name: the stored one, or else what the rules suggest."""
+        """Each cell's name: the stored one, or else what would be suggested."""
         return self._cells[0]
 
     @property
@@ -53,40 +53,57 @@ class Review:
         return means.fillna(0).set_axis(self.profiles.clusters)
 
     @cached_property
+    def _groups(self) -> Groups:
+        return Groups(self._naming)
+
+    @cached_property
     def followers(self) -> dict[str, dict[str, float]]:
-        """For each cluster, the others that its answer passes to, with their similarity."""
-        clusters, reaches = self.profiles.clusters, self._naming.training.reaches
-        return {
-            cluster: {clusters[other]: float(row[other]) for other in np.flatnonzero(row) if other != own}
-            for own, (cluster, row) in enumerate(zip(clusters, reaches, strict=True))
+        """For each cluster, the others that its answer passes to, with the similarity of their largest groups."""
+        groups, clusters = self._groups, np.array(self.profiles.clusters)
+        largest = pd.Series(groups.sizes).groupby(groups.clusters).idxmax().to_numpy()
+        labels, weights = clusters[groups.clusters[largest]].tolist(), groups.propagation[np.ix_(largest, largest)]
+        return {cluster: {} for cluster in self.profiles.clusters} | {
+            cluster: {labels[other]: float(row[other]) for other in np.flatnonzero(row) if other != own}
+            for own, (cluster, row) in enumerate(zip(labels, weights, strict=True))
         }
 
     def questions(self, n: int) -> pd.DataFrame:
-        """Return the `n` unconfirmed clusters whose answers would help most, the best first."""
-        clusters, sizes = self.profiles.clusters, self.profiles.sizes
-        named = cluster_types(self.types, self.profiles.groups).reindex(clusters)
-        answered = named["status"].eq(CONFIRMED).to_numpy()
-        training = self._naming.training
-        order = best_questions(
-            training.reaches, training.stakes, self.confidence.to_numpy(), sizes.to_numpy(), answered, n
-        )
+        """Return the `n` unconfirmed groups whose answers would help most, the best first, indexed by their clusters."""
+        groups, types, cells = self._groups, self.types, self._naming.chosen.cells
+        # In a cohort, each cell of the sample stands for several.
+        scales = self.profiles.sizes.to_numpy() / np.maximum(self.profiles.groups.value_counts().to_numpy(), 1)
+        sizes = np.round(groups.sizes * scales[groups.clusters]).astype(np.int64)
+        confidence = np.bincount(groups.codes, self.cell_confidence[cells]) / groups.sizes
+        answered = np.bincount(groups.codes, types.confirmed[cells]) == groups.sizes
+        rarity = rarity_weights(groups.suggestions, sizes)
+        order = best_questions(groups.propagation, rarity, confidence, sizes, answered, n)
+        names = self._names.categories[groups.counts(self._names).argmax(axis=1)]
         rows = []
-        for cluster in (clusters[position] for position in order):
-            suggestion = named["cell_type"].fillna(UNCLEAR)[cluster]
-            confidence = self.confidence[cluster]
-            rows.append((cluster, sizes[cluster], suggestion, confidence, self._reason(cluster, suggestion)))
-        return pd.DataFrame(rows, columns=["cluster", "n_cells", "suggestion", "confidence", "reason"])
+        for group in order:
+            others = sizes[(groups.propagation[group] > 0) & (np.arange(len(sizes)) != group)]
+            reason = _reason(names[group], confidence[group], others)
+            rows.append((groups.keys[group], sizes[group], names[group], confidence[group], reason))
+        clusters = [self.profiles.clusters[groups.clusters[group]] for group in order]
+        return pd.DataFrame(rows, clusters, ["cluster", "n_cells", "suggestion", "confidence", "reason"])
 
-    def _reason(self, cluster: str, suggestion: str) -> str:
-        if suggestion == UNCLEAR:
-            reason = "no type fits most of its cells"
-        elif self.confidence[cluster] < SURE:
-            reason = "its suggestion is doubtful"
-        else:
-            reason = "it is typical of many cells"
-        if others := list(self.followers[cluster]):
-            plural = "s" if len(others) > 1 else ""
-            reason += (
-                f"; stands for {len(others)} similar cluster{plural} of {self.profiles.sizes[others].sum():,} cells"
-            )
-        return reason
+    def evidence(self, keys: pd.Series) -> pd.DataFrame:
+        """Explain the suggestions of some groups."""
+        groups = self._groups
+        rows = groups.described[np.isin(groups.codes[groups.described], pd.Index(groups.keys).get_indexer(keys))]
+        return self._naming.explained(groups.codes, self._names[self._naming.chosen.cells], groups.keys, rows).loc[keys]
+
+    @cached_property
+    def _names(self) -> pd.Categorical:
+        names = self.types.names
+        return names.set_categories(list(dict.fromkeys([UNCLEAR, *names.categories]))).fillna(UNCLEAR)
+
+
+def _reason(suggestion: str, confidence: float, followers: np.ndarray) -> str:
+    """Say why a group is asked about, given the sizes of those that its answer passes to."""
+    if suggestion == UNCLEAR:
+        reason = "no type fits its cells"
+    elif confidence < SURE:
+        reason = "its suggestion is doubtful"
+    else:
+        reason = "it is typical of many cells"
+    return f"{reason}; stands for {followers.sum():,} similar cells" if len(followers) else reason

@@ -9,12 +9,12 @@ from anndata import AnnData
 from .._core.numeric.cross_counts import cross_counts
 from .._naming.evidence import SUGGESTION_COLUMNS
 from .._naming.names import Gate
-from .._naming.rules import UNCLEAR
+from .._naming.tree import UNCLEAR
 from .annotation import by_cluster, cluster_types
 from .cell_types import CONFIRMED, DEFAULT_KEY, STEP, SUGGESTED, CellTypes, type_keys
 from .labels import groups_of
 from .records import Record, is_users, records_of
-from .stored_rules import stored_gates
+from .stored_rules import definition_fields, stored_definitions, stored_gates
 
 # A few cells that were named otherwise leave a cluster's name a person's word. More make it only a suggestion.
 # An artefact mark needs the same share to pass to new cells.
@@ -28,8 +28,7 @@ class ReferenceNames(NamedTuple):
     key: str
     """The column that it has them in."""
     groupby: str
-    origin: str
-    """The column of its clusters, and their fingerprint."""
+    """The column of its clusters."""
     record: Record
     table: pd.DataFrame
     order: list[str]
@@ -38,8 +37,10 @@ class ReferenceNames(NamedTuple):
     """What the query's record keeps."""
     gates: list[tuple[Gate, list[str]]]
     """Its gates, each with the clusters in which it no longer holds."""
-    parts: pd.Categorical | None
-    """The names of its cells in clusters that a person named in parts, if there are any."""
+    taught: pd.Categorical | None
+    """The names of its cells, but for artefacts and gated ones. None if it has no such cell."""
+    has_parts: bool
+    """Whether a person named parts of clusters."""
 
 
 def reference_names(reference: AnnData, groupby: str) -> ReferenceNames | None:
@@ -56,7 +57,7 @@ def reference_names(reference: AnnData, groupby: str) -> ReferenceNames | None:
     if record.get("clustering") == fitted["labels_fingerprint"]:
         table = by_cluster(record["table"])[table.columns]
     order: list[str] = []
-    parts = None
+    taught, has_parts = None, False
     # A gate within clusters that have since been made anew cannot be found again.
     gates: list[tuple[Gate, list[str]]] = [
         (gate, [])
@@ -85,26 +86,18 @@ def reference_names(reference: AnnData, groupby: str) -> ReferenceNames | None:
         named["artefact"] = rest[types.artefact].value_counts()[named.index].to_numpy() >= needed
         named["status"] = np.where(is_confirmed, CONFIRMED, SUGGESTED)
         in_part = types.confirmed & ~is_gated & ~types.artefact & groups.isin(named.index[~is_confirmed])
-        if reference.n_vars:
-            parts = _parts(types.names, groups, in_part)
+        has_parts = bool((cross_counts(groups[in_part], types.names[in_part]) >= _FEWEST_IN_PART).any())
+        codes = np.where(is_gated | types.artefact, -1, types.names.codes)
+        taught = pd.Categorical.from_codes(codes, types.names.categories) if (codes >= 0).any() else None
         columns = ["cell_type", "status", "artefact"]
         table.loc[named.index, columns] = named[columns]
         order = list(types.names.categories)
-    fields = {"table": table.reset_index()}
-    if "rules" in record:
-        fields["rules"] = record["rules"].copy()
+    fields = {"table": table.reset_index(), **definition_fields(stored_definitions(record))}
     order = list(dict.fromkeys([*order, *table["cell_type"]]))
-    return ReferenceNames(key, groupby, fitted["labels_fingerprint"], record, table, order, fields, gates, parts)
+    return ReferenceNames(key, groupby, record, table, order, fields, gates, taught, has_parts)
 
 
 def _clusters_without(gate: Gate, types: CellTypes, groups: pd.Categorical) -> list[str]:
     """List the clusters in which a later word has replaced a gate: all their cells are confirmed under other names."""
     is_open = ~types.confirmed | types.names.isin([gate.name])
     return list(groups.categories.difference(groups[is_open].dropna().unique()))
-
-
-def _parts(names: pd.Categorical, groups: pd.Categorical, in_part: np.ndarray) -> pd.Categorical | None:
-    """Keep the names of the cells in a mask, where enough of a cluster's cells share one to learn it from."""
-    sizes = cross_counts(groups[in_part], names[in_part])
-    is_kept = in_part & (sizes[groups.codes, names.codes] >= _FEWEST_IN_PART) if in_part.any() else in_part
-    return pd.Categorical.from_codes(np.where(is_kept, names.codes, -1), names.categories) if is_kept.any() else None

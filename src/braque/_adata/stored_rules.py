@@ -1,13 +1,17 @@
-"""Rules and gates as the long tables that `uns` holds, and back."""
+"""Profiles, rules and gates as the long tables that `uns` holds, and back."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from .._naming.definitions import LISTS, Definitions, shipped_definitions
 from .._naming.names import Condition, Gate
+from .._naming.profiles import Profile
 from .._naming.rules import Rule, Term
-from .records import Record
+from .records import Record, text_array
 
+_BETWEEN_MARKERS = ", "
 _RULE_COLUMNS = ["rule", "parent", "type", "last_resort", "strict", "role", "term", "marker", "level", "required"]
 _GATE_COLUMNS = ["gate", "name", "groupby", "source", "within", "marker", "above", "threshold"]
 
@@ -60,9 +64,28 @@ def table_rules(table: pd.DataFrame) -> list[Rule]:
     ]
 
 
-def stored_rules(record: Record) -> list[Rule] | None:
-    """Rebuild a user's rules from a record of `tl.annotate`. None stands for the shipped ones."""
-    return table_rules(record["rules"]) if "rules" in record else None
+def definition_fields(definitions: Definitions) -> dict[str, Any]:
+    """Return the fields that keep a user's profiles and rules, and the types that they ruled out."""
+    fields: dict[str, Any] = {}
+    if definitions.profiles not in ((), shipped_definitions().profiles):
+        table = pd.DataFrame(definitions.profiles, columns=Profile._fields)
+        fields["profiles"] = table.assign(**{role: table[role].map(_BETWEEN_MARKERS.join) for role in LISTS})
+    if definitions.rules:
+        fields["rules"] = rules_table(definitions.rules)
+    if definitions.absent:
+        fields["absent"] = text_array(definitions.absent)
+    return fields
+
+
+def stored_definitions(record: Record) -> Definitions:
+    """Undo `definition_fields`, for a record of `tl.annotate`."""
+    rules = tuple(table_rules(record["rules"])) if "rules" in record else ()
+    profiles = () if rules else shipped_definitions().profiles
+    if "profiles" in record:
+        table = record["profiles"][list(Profile._fields)].astype(object)
+        lists = table[LISTS].map(lambda text: tuple(filter(None, text.split(_BETWEEN_MARKERS))))
+        profiles = tuple(map(Profile._make, table.assign(**lists).to_numpy()))
+    return Definitions(profiles, rules, tuple(map(str, record.get("absent", ()))))
 
 
 def gate_fields(gates: Sequence[Gate]) -> dict[str, pd.DataFrame]:

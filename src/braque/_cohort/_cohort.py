@@ -14,8 +14,8 @@ from .._adata.cell_types import DEFAULT_KEY
 from .._adata.h5ad import write_h5ad
 from .._core.cluster.default.model import USUAL_NOVEL_SHARE
 from .._core.numeric.threads import thread_count
+from .._naming.definitions import parse_definitions
 from .._naming.names import Names, parse_names
-from .._naming.rule_tables import parse_rules
 from .._naming.vocabulary import Spellings, parse_panel
 from .._report import report
 from .._results import refuse_overwriting
@@ -132,7 +132,7 @@ def cohort(
     # Faults in these tables should not wait for the clustering.
     spellings = Spellings(None if panel is None else parse_panel(panel))
     if rules is not None:
-        parse_rules(rules)
+        parse_definitions(rules)
     if names is not None:
         parse_names(names)
     sheet = None if samples is None else SampleSheet(samples)

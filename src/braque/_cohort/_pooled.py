@@ -17,7 +17,7 @@ from .._adata.labels import clustering_id
 from .._adata.ranking import ranking_table
 from .._adata.records import text_array
 from .._adata.selection import select
-from .._adata.stored_rules import stored_gates, stored_rules
+from .._adata.stored_rules import stored_definitions, stored_gates
 from .._core.pooling import SlideSummary, pool, rank_bins
 from .._core.ranking import contrast
 from .._naming.names import Answers, Names, parse_names
@@ -127,7 +127,8 @@ def write_model(pooled: AnnData, fit: Path, ledger: Ledger) -> Path:
     """Store what workers need: the records, with the names, and bins for the ranks."""
     texts = (pooled.uns[key]["table"].to_csv() for key in ("cell_type", "panel") if key in pooled.uns)
     named = pooled.uns[DEFAULT_KEY]
-    naming = [named["classifier"]["weights"].tolist(), repr(stored_gates(named)), repr(stored_rules(named))]
+    slopes = named.get("revised_classifier", named["classifier"])["slopes"]
+    naming = [slopes.tolist(), repr(stored_gates(named)), repr(stored_definitions(named))]
     path = ledger.path("model", digest(fit.name, list(pooled.uns["answered"]), naming, *texts))
     if not path.exists():
         ranking = pooled.uns["rank_markers"]

@@ -1,16 +1,17 @@
-"""Why a cluster got its suggestion, in a pathologist's words."""
+"""Why some cells got their suggestion, in a pathologist's words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .rules import UNCLEAR, Lineage, Rule
-from .suggest import Matcher
+from .gating import Gating
+from .rules import Rule, rules_for
+from .tree import UNCLEAR, Lineage
 
 SUGGESTION_COLUMNS = ["suggestion", "evidence", "runner_up", "runner_up_evidence"]
 
-_DIM_LEVEL = -0.4
+_DIM_LEVEL = -0.6
 _ABSENT_LISTED = 3
 _POSITIVE_LISTED = 5
 # The second commonest name in a cluster is its runner-up from this share of its cells.
@@ -18,12 +19,12 @@ _RUNNER_UP_SHARE = 0.05
 
 
 class Readings(NamedTuple):
-    """One cluster's markers, in the matcher's order."""
+    """Some cells' markers, in the order of the rules' panel."""
 
     names: Sequence[str]
     levels: np.ndarray
     shares: np.ndarray
-    """The share of its cells that are positive."""
+    """The share of the cells that are positive."""
     medians: np.ndarray
 
     def of(self, marker: int, wanted: bool = True) -> str:
@@ -37,60 +38,67 @@ class Readings(NamedTuple):
         return f"{name}{sign} ({share:.0%}, median {value}{'' if wanted else ', against'})"
 
 
-def explain(matcher: Matcher, readings: Readings, shares: dict[str, float]) -> tuple[str, str, str, str]:
-    """Fill `SUGGESTION_COLUMNS` for a cluster, from the share of its cells that got each name."""
-    lineage_of = {lineage[-1]: lineage for lineage in reversed(matcher.lineages()[1:])}
-    suggestion, *others = sorted(shares, key=lambda name: -shares[name])
-    own = lineage_of.get(suggestion, ())
-    rivals = [name for name in others if shares[name] >= _RUNNER_UP_SHARE and name not in (UNCLEAR, *own)]
-    runner_up = rivals[0] if rivals else _best_other(matcher, readings, own)
+class Evidence:
+    """Explains names by the rules of their types."""
 
-    def evidence(name: str) -> str:
-        return _for_type(matcher, readings, lineage_of[name]) if name in lineage_of else _positives(readings)
+    def __init__(self, gating: Gating, lineages: Mapping[str, Lineage]) -> None:
+        self._gating = gating
+        self._rules = {name: rules_for(gating.rules, lineage) for name, lineage in lineages.items()}
+        self._lineages = {name: own for name, own in lineages.items() if own and all(map(self._rules.get, own))}
 
-    return suggestion, evidence(suggestion), runner_up, evidence(runner_up) if runner_up else ""
+    def explain(
+        self, readings: Readings, shares: Mapping[str, float], probabilities: Mapping[str, float]
+    ) -> tuple[str, str, str, str]:
+        """Fill `SUGGESTION_COLUMNS`, from the share of the cells that got each name, and its mean probability."""
+        suggestion, *others = sorted(shares, key=lambda name: -shares[name])
+        own = self._lineages.get(suggestion, ())
+        rivals = [name for name in others if shares[name] >= _RUNNER_UP_SHARE and name not in (UNCLEAR, *own)]
+        likeliest = sorted(probabilities, key=lambda name: -probabilities[name])
+        runner_up = (
+            rivals[0] if rivals else next((name for name in likeliest if self._is_near(readings, name, own)), "")
+        )
+        return suggestion, self._of(readings, suggestion), runner_up, self._of(readings, runner_up) if runner_up else ""
 
+    def _is_near(self, readings: Readings, name: str, own: Lineage) -> bool:
+        """Tell whether a type branches off the suggestion's lineage, and the cells have its markers at least dimly."""
+        lineage = self._lineages.get(name, ())
+        if not lineage or name in own or lineage[:-1] != own[: len(lineage) - 1]:
+            return False
+        rule = self._best_rule(readings, name)
+        levels = [readings.levels[self._gating.rows(term)].max() for term in rule.wanted]
+        return bool(levels) and min(levels) > _DIM_LEVEL
 
-def _best_rule(matcher: Matcher, readings: Readings, lineage: Lineage) -> tuple[float, Rule]:
-    fits = [(float(matcher.fit(rule, readings.levels[:, None])[0]), rule) for rule in matcher.definitions[lineage]]
-    return max(fits, key=lambda pair: pair[0])
+    def _best_rule(self, readings: Readings, name: str) -> Rule:
+        rules = self._rules[name]
+        if len(rules) == 1:
+            return rules[0]
+        return max(rules, key=lambda rule: (bool(rule.wanted), self._gating.fit(rule, readings.levels[:, None])[0]))
 
-
-def _best_other(matcher: Matcher, readings: Readings, own: Lineage) -> str:
-    """Name the type that comes nearest, among those that branch off the suggestion's lineage, if any is near."""
-    fits = {}
-    for lineage in matcher.lineages()[1:]:
-        if lineage[:-1] == own[: len(lineage) - 1] and lineage[-1] not in own:
-            fit, rule = _best_rule(matcher, readings, lineage)
-            if matcher.presence(rule, readings.levels[:, None])[0] > _DIM_LEVEL:
-                fits[lineage[-1]] = fit
-    return max(fits, key=fits.__getitem__, default="")
-
-
-def _for_type(matcher: Matcher, readings: Readings, lineage: Lineage) -> str:
-    """List the markers of a type and its ancestors: its own, any against it, and a few that it rightly lacks."""
-    rules = [_best_rule(matcher, readings, lineage[: depth + 1])[1] for depth in range(len(lineage))]
-    wanted: list[int] = []
-    unwanted: list[int] = []
-    unmeasured: list[str] = []
-    for rule in rules:
-        for term in rule.wanted:
-            markers = sorted(matcher.rows(term), key=lambda marker: -readings.shares[marker])
-            wanted += [markers[0], *(marker for marker in markers[1:] if readings.shares[marker] >= 0.5)]
-        own = [min(matcher.rows(term), key=lambda marker: readings.shares[marker]) for term in rule.unwanted]
-        unwanted += [
-            marker for place, marker in enumerate(own) if place < _ABSENT_LISTED or readings.shares[marker] >= 0.5
+    def _of(self, readings: Readings, name: str) -> str:
+        """List the markers of a type and its ancestors: its own, any against it, and a few that it rightly lacks."""
+        is_positive = readings.shares >= 0.5
+        if name not in self._lineages:
+            brightest = np.argsort(-readings.levels, kind="stable")[:_POSITIVE_LISTED]
+            return (
+                ", ".join(readings.of(marker) for marker in brightest[is_positive[brightest]])
+                or "no marker is positive"
+            )
+        rules, rows = [self._best_rule(readings, own) for own in self._lineages[name]], self._gating.rows
+        wanted = [
+            max(rows(term), key=lambda marker: (is_positive[marker], is_positive[marker] or readings.shares[marker]))
+            for rule in rules
+            for term in rule.wanted
         ]
-        unmeasured += rule.unless_measured[:1]
-    parts = [readings.of(marker) for marker in dict.fromkeys(wanted)]
-    parts += [readings.of(marker, wanted=False) for marker in dict.fromkeys(unwanted) if marker not in wanted]
-    return ", ".join([*parts, *(f"{marker} not measured" for marker in unmeasured)])
-
-
-def _positives(readings: Readings) -> str:
-    """List what a cluster has, where no rule explains its name."""
-    commonest = np.argsort(-readings.levels, kind="stable")[:_POSITIVE_LISTED]
-    return (
-        ", ".join(readings.of(marker) for marker in commonest if readings.shares[marker] >= 0.5)
-        or "no marker is positive"
-    )
+        # An ancestor's marker that the cells lack says nothing, if a subtype's own has named them.
+        if is_positive[wanted[-1:]].any() and any(rule.supporting for rule in rules):
+            wanted = [marker for marker in wanted if readings.levels[marker] > _DIM_LEVEL or marker == wanted[0]]
+        further = [marker for rule in rules for term in (*rule.wanted, *rule.supporting) for marker in rows(term)]
+        further = [marker for marker in dict.fromkeys(further) if is_positive[marker] and marker not in wanted]
+        wanted = list(dict.fromkeys(wanted))
+        wanted += further[: max(_POSITIVE_LISTED - len(wanted), 0)]
+        lacked = (min(rows(term), key=readings.shares.__getitem__) for rule in rules[::-1] for term in rule.unwanted)
+        unwanted = [marker for marker in dict.fromkeys(lacked) if marker not in wanted]
+        unwanted = [marker for place, marker in enumerate(unwanted) if place < _ABSENT_LISTED or is_positive[marker]]
+        unmeasured = dict.fromkeys(marker for rule in rules for marker in rule.unless_measured[:1])
+        parts = [*map(readings.of, wanted), *(readings.of(marker, wanted=False) for marker in unwanted)]
+        return ", ".join([*parts, *(f"{marker} not measured" for marker in unmeasured)])

@@ -1,21 +1,18 @@
 """Tables of rules, in braque's, scimap's or Scyan's format."""
 
 import re
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from .._tables.spreadsheet import Table, as_text, find_columns, text_cells
+from .._tables.spreadsheet import as_text, find_columns
 from .._tables.text_layout import SUMMARY_LABEL
 from .._utils.messages import listed, log
-from .rules import ROOT, Rule, Term
+from .rules import Rule, Term
+from .tree import ROOT
 from .vocabulary import Spellings, shipped_panel
 
-SHIPPED_RULES = Path(__file__).with_name("rules.csv")
-
-_WORDS = {"pos": 1.0, "allpos": 1.0, "anypos": 1.0, "neg": -1.0, "allneg": -1.0, "anyneg": -1.0}
+WORDS = {"pos": 1.0, "allpos": 1.0, "anypos": 1.0, "neg": -1.0, "allneg": -1.0, "anyneg": -1.0}
 _SIGNS = {"+": 1.0, "-": -1.0}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _REMARKS = re.compile(r"(notes?|comments?|remarks?|description|source|reference|colou?r)", re.IGNORECASE)
@@ -35,26 +32,20 @@ _OTHER_LINEAGES = "other lineages"
 _REQUIRED = re.compile(r"\s*\(required\)$", re.IGNORECASE)
 
 
-def parse_rules(source: Table) -> list[Rule]:
-    """Read a table with lists of markers under `positive`, or else with a column per marker."""
-    table, origin = text_cells(source, "rule table", _WORDS)
-    return _listed_rules(table, origin) if "positive" in table.columns.str.lower() else _grid_rules(table, origin)
-
-
-@cache
-def shipped_rules() -> tuple[Rule, ...]:
-    """Return the rules for common types, which a language model wrote."""
-    return tuple(parse_rules(pd.read_csv(SHIPPED_RULES)))
-
-
-def _listed_rules(cells: pd.DataFrame, origin: str) -> list[Rule]:
-    """Read braque's format, in which commas mean "and"."""
-    table = find_columns(cells, origin, _HEADINGS, required=["type", "positive"])
+def parents_of(table: pd.DataFrame, origin: str) -> pd.Series:
+    """Return the column `parent`, after checking that it makes a tree of the column `type`."""
     parents = table["parent"].mask(table["parent"].str.lower() == "all", ROOT)
     _require_tree(_orphans(parents, table["type"], parents == ROOT), origin, "empty")
+    return parents
+
+
+def listed_rules(cells: pd.DataFrame, origin: str, parents: pd.Series | None = None) -> list[Rule]:
+    """Read braque's format, in which commas mean "and". `parents` are given if the rows are part of a larger table."""
+    table = find_columns(cells, origin, _HEADINGS, required=["type", "positive"])
+    parents = parents_of(table, origin) if parents is None else parents
     rules = []
     for row, entry in table.iterrows():
-        wanted = [Term(_alternatives(item), 1.0) for item in _items(entry["positive"])]
+        wanted = [Term(markers, 1.0) for markers in items(entry["positive"])]
         negative = _items(entry["negative"])
         unwanted = [
             Term((marker,), -1.0, required=bool(_REQUIRED.search(item)))
@@ -70,15 +61,18 @@ def _listed_rules(cells: pd.DataFrame, origin: str) -> list[Rule]:
                 parents[row],
                 entry["type"],
                 (*wanted, *unwanted),
-                supporting=tuple(Term(_alternatives(item), 1.0) for item in _items(entry["supporting"])),
-                unless_measured=tuple(
-                    name for item in _items(entry["unless_measured"]) for name in _alternatives(item)
-                ),
+                supporting=tuple(Term(markers, 1.0) for markers in items(entry["supporting"])),
+                unless_measured=tuple(name for markers in items(entry["unless_measured"]) for name in markers),
                 last_resort=is_last_resort,
                 strict=is_last_resort,
             )
         )
     return rules
+
+
+def items(text: str) -> list[tuple[str, ...]]:
+    """Split a list of markers into its items, each with its alternatives."""
+    return list(map(_alternatives, _items(text)))
 
 
 def _items(text: str) -> list[str]:
@@ -89,7 +83,7 @@ def _alternatives(text: str) -> tuple[str, ...]:
     return tuple(re.split(r"\s+or\s+", text, flags=re.IGNORECASE))
 
 
-def _grid_rules(table: pd.DataFrame, origin: str) -> list[Rule]:
+def grid_rules(table: pd.DataFrame, origin: str) -> list[Rule]:
     """Read scimap's format (parent, type, then words such as pos) or Scyan's (type, its groups, then -1 to 1)."""
     cells = table.map(_plain)
     is_total = _totals(table, cells, origin)
@@ -106,11 +100,11 @@ def _grid_rules(table: pd.DataFrame, origin: str) -> list[Rule]:
         if wrong:
             raise ValueError(
                 f"{origin}, row {row}, has {table.at[row, marker]!r} under {marker!r}. "
-                f"Use {listed(_WORDS)}, a number from -1 to 1, or nothing."
+                f"Use {listed(WORDS)}, a number from -1 to 1, or nothing."
             )
 
     roots = [name for name in labels if cells[name].eq("all").any()]
-    if len(labels) > 1 and (roots or cells[markers].isin(_WORDS.keys()).any(axis=None)):
+    if len(labels) > 1 and (roots or cells[markers].isin(WORDS.keys()).any(axis=None)):
         parents, names = _tree(table[labels].map(as_text), roots, origin)
     else:
         names = table[next(filter(_TYPES.fullmatch, labels), labels[0])].map(as_text)
@@ -135,14 +129,14 @@ def _number(text: str) -> float:
 
 
 def _level(text: str) -> float:
-    return number if abs(number := _number(text)) <= 1 else (_WORDS | _SIGNS).get(text, float("nan"))
+    return number if abs(number := _number(text)) <= 1 else (WORDS | _SIGNS).get(text, float("nan"))
 
 
 def _totals(table: pd.DataFrame, cells: pd.DataFrame, origin: str) -> pd.Series:
     """Tell which rows add up the others. Sums of 1 and -1 can look just like a rule."""
     # A word that several rows share, or that stands beside pos or neg, names a parent or a group.
     is_label = cells.map(SUMMARY_LABEL.fullmatch).notna() & cells.apply(lambda column: ~column.duplicated(keep=False))
-    is_summary = is_label.any(axis=1) & ~cells.isin(_WORDS.keys()).any(axis=1)
+    is_summary = is_label.any(axis=1) & ~cells.isin(WORDS.keys()).any(axis=1)
     for row in table.index[is_summary]:
         numbers, label = cells.map(_number), table.loc[row][is_label.loc[row]].iloc[0]
         given = numbers.loc[row].dropna()
@@ -157,7 +151,7 @@ def _totals(table: pd.DataFrame, cells: pd.DataFrame, origin: str) -> pd.Series:
 
 def _terms(words: pd.Series, levels: pd.Series) -> tuple[Term, ...]:
     each = [Term((marker,), level) for marker, level in levels.items() if not words[marker].startswith("any")]
-    either = [Term(tuple(words.index[words == word]), _WORDS[word]) for word in ("anypos", "anyneg")]
+    either = [Term(tuple(words.index[words == word]), WORDS[word]) for word in ("anypos", "anyneg")]
     return tuple(sorted((term for term in each + either if term.markers), key=lambda term: -term.level))
 
 

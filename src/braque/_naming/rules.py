@@ -3,13 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-ROOT = ""
-UNCLEAR = "unclear"
-
-Lineage: TypeAlias = tuple[str, ...]
-"""A type, after its ancestors from the broadest down. That of unclear cells is empty."""
+from .profiles import Profile
+from .tree import ROOT, Lineage
 
 
 class Term(NamedTuple):
@@ -47,10 +44,6 @@ class Rule:
         """The terms that ask for a marker's absence."""
         return [term for term in self.terms if term.level == -1]
 
-    def for_presence(self) -> "Rule":
-        """Drop the terms that cannot make a cell lack this type's own markers."""
-        return replace(self, terms=self.terms if self.strict or not self.wanted else tuple(self.wanted), supporting=())
-
 
 def markers_in(rules: Sequence[Rule]) -> list[str]:
     """List the markers that rules mention."""
@@ -87,8 +80,8 @@ def for_panel(rules: Sequence[Rule], present: Mapping[str, str], unstained: Coll
     return kept
 
 
-def lineages(rules: Sequence[Rule], under: Lineage = ()) -> list[Lineage]:
-    """List every type that the rules can reach, each after its parent."""
+def lineages(rules: Sequence[Rule | Profile], under: Lineage = ()) -> list[Lineage]:
+    """List every type that some rules or profiles can reach, each after its parent."""
     parent = under[-1] if under else ROOT
     found = []
     for name in dict.fromkeys(rule.name for rule in rules if rule.parent == parent and rule.name not in under):

@@ -28,7 +28,9 @@ def cluster_data(review: Review, key: str | None) -> dict[str, Any]:
     family_colours = colours_of(adata, f"{profiles.groupby}_family") if families.any() else {}
     effects, aurocs, pvalues, tiers = map(profiles.statistic, ("effect_size", "auroc", "pvalue_adj", "tier"))
     levels = profiles.levels.reindex(columns=profiles.markers)
-    questions = review.questions(len(profiles.clusters)).set_index("cluster")
+    # The page names whole clusters, each at the place of its best question.
+    questions = review.questions(len(profiles.groups))
+    questions = questions[~questions.index.duplicated()]
     answers = _given_answers(review.types, profiles.groups)
     leaders = _leaders(review.followers, positions)
 

@@ -137,7 +137,7 @@ def _unrecognised_markers(profiles: Profiles) -> list[Note]:
     if not (unknown := [marker for marker in profiles.markers if not spellings.knows(marker)]):
         return []
     details = (
-        f"The shipped rules suggest nothing from {', '.join(unknown)}. To say which markers they "
+        f"The shipped profiles suggest nothing from {', '.join(unknown)}. To say which markers they "
         "are, give a table with the columns marker and name to --panel or io.read_panel."
     )
     return [Note(f"{counted(len(unknown), 'marker')} not recognised", details)]

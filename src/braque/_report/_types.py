@@ -9,9 +9,9 @@ import pandas as pd
 from .._adata.cell_types import CONFIRMED
 from .._adata.colours import type_colours
 from .._adata.questions import SURE, Review
+from .._naming.definitions import shipped_definitions
 from .._naming.names import ARTEFACT
-from .._naming.rule_tables import shipped_rules
-from .._naming.rules import UNCLEAR
+from .._naming.tree import UNCLEAR
 from .._utils.palette import GREY, SPARE_COLOURS, USUAL_COLOURS, distinct_colours
 from ._packing import MAX_NUMBER, packed_numbers
 
@@ -52,7 +52,7 @@ def type_data(review: Review, rows: np.ndarray, key: str | None) -> dict[str, An
     return {
         "parts": parts,
         "partOfCell": packed_numbers(part_of_cell[rows]),
-        "typeNames": list(dict.fromkeys(rule.name for rule in shipped_rules())),
+        "typeNames": list(dict.fromkeys(profile.name for profile in shipped_definitions().profiles)),
         "palette": {
             "known": list(known.items()),
             "usual": list(USUAL_COLOURS.items()),

@@ -41,7 +41,7 @@ class Job:
     def analyse(self, adata: "AnnData", panel: Path | None, rules: Path | None, **options: Any) -> None:
         from .._adata.cell_types import artefacts_of
         from .._adata.design import column_named
-        from .._naming.rule_tables import parse_rules
+        from .._naming.definitions import parse_definitions
         from .._results import names_key
         from .._study import check_comparison
 
@@ -55,7 +55,7 @@ class Job:
             bq.io.read_panel(adata, panel)
         if rules:
             # A fault in the table should not wait for the clustering.
-            parse_rules(rules)
+            parse_definitions(rules)
         if (artefacts := artefacts_of(adata)).any():
             log.info("Leaving out %s cells marked as artefacts.", f"{artefacts.sum():,}")
             options["mask_obs"] = ~artefacts

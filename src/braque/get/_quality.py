@@ -10,8 +10,8 @@ from .._adata.labels import groups_of, samples_of
 from .._adata.records import records_of
 from .._adata.selection import require_cells
 from .._adata.staining import BRIGHT, DIM, HIGH_BACKGROUND, staining_table
-from .._naming.rules import UNCLEAR
 from .._naming.thresholds import NO_POSITIVE_CELLS, NOT_MEASURED
+from .._naming.tree import UNCLEAR
 from .._utils.docs import shared_docs
 from ..pp._flag_events import event_flags
 

@@ -50,6 +50,6 @@ def questions(
     False
     """
     require_between("n", n, 1)
-    profiles = Profiles(adata, key, groupby=groupby)
-    asked = Review(profiles, cell_type_key).questions(n)
-    return asked.join(profiles.names(cell_type_key)[["evidence", "runner_up"]], on="cluster")
+    review = Review(Profiles(adata, key, groupby=groupby), cell_type_key)
+    asked = review.questions(n).reset_index(drop=True)
+    return asked.join(review.evidence(asked["cluster"])[["evidence", "runner_up"]], on="cluster")

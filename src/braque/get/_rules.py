@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .._naming.rule_tables import SHIPPED_RULES
+from .._naming.definitions import SHIPPED_PROFILES
 from .._utils.docs import shared_docs
 
 
@@ -25,4 +25,4 @@ def rules() -> pd.DataFrame:
     ['T cell', 'CD8', 'CD4']
     >>> rules.to_csv("types.csv", index=False)
     """
-    return pd.read_csv(SHIPPED_RULES, keep_default_na=False)
+    return pd.read_csv(SHIPPED_PROFILES, keep_default_na=False)

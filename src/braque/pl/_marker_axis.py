@@ -10,6 +10,7 @@ from .._adata.positivity import Positivity
 
 _CLIPPED_SHARE = 0.0005
 _COFACTOR_SHARE = 0.25
+_LINEAR_SHARE = 0.25
 # Ticks are at least this share of the axis apart.
 _TICK_GAP = 0.16
 
@@ -30,10 +31,9 @@ class MarkerAxis(NamedTuple):
         low, high = np.quantile(known, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE]) if len(known) else (0, 1)
         cutoffs = positivity.cutoffs[:, column]
         cutoffs = cutoffs[np.isfinite(cutoffs)]
-        scale = thresholds.reference.scale
-        origin = float(low) if np.isinf(scale.zero) else 0.0
-        cofactor = 0.0
-        if scale.is_linear and len(cutoffs):
+        origin, cofactor = min(float(np.median(thresholds.staining.background[:, column])), 0), 0.0
+        # On a compressed scale, the threshold lies well up the axis.
+        if len(cutoffs) and np.median(cutoffs) - low < _LINEAR_SHARE * (high - low):
             cofactor = max(_COFACTOR_SHARE * float(np.median(cutoffs) - origin), 0)
         axis = cls(origin, cofactor, 0, 0)
         low, high = axis.place(np.array([cutoffs.min(initial=low), cutoffs.max(initial=high)]))

@@ -2,6 +2,7 @@
 
 import difflib
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from anndata import AnnData
@@ -10,17 +11,19 @@ from .._adata.annotation import names_table
 from .._adata.answers import column_meant, labelled_answers, labelled_gates, respelt, with_answers
 from .._adata.cell_types import STEP, CellTypes, claim_types
 from .._adata.gates import gated_cells, renamed_gates, with_gate
-from .._adata.labels import clustering_id, groups_of
+from .._adata.groups import apart_from_questions, taught_classifier, with_answers_to_questions
+from .._adata.labels import as_names, clustering_id, groups_of
 from .._adata.naming import Naming
-from .._adata.panel import spellings_of
+from .._adata.panel import panel_types, spellings_of
 from .._adata.profiles import Profiles
 from .._adata.ranking import STEP as RANKING_STEP
 from .._adata.records import Record, load, records_of, store
 from .._adata.stored_classifier import classifier_fields
-from .._adata.stored_rules import gate_fields, rules_table, stored_gates, stored_rules
+from .._adata.stored_rules import definition_fields, gate_fields, stored_definitions, stored_gates
+from .._naming.definitions import Definitions, parse_definitions
 from .._naming.names import ARTEFACT, Answers, Gate, Names, parse_names
-from .._naming.rule_tables import parse_rules, shipped_rules
-from .._naming.rules import UNCLEAR, Rule, for_panel, markers_in
+from .._naming.rules import markers_in
+from .._naming.tree import UNCLEAR
 from .._tables.spreadsheet import Table
 from .._utils.docs import shared_docs
 from .._utils.messages import listed, log
@@ -31,29 +34,34 @@ def annotate(
     adata: AnnData,
     *,
     rules: Table | None = None,
+    absent: Sequence[str] | str | None = None,
     names: Names | None = None,
     groupby: str | None = None,
     key: str = "rank_markers",
     key_added: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Name the cells: by rules, which suggest, or by a person's names, which confirm.
+    """Name the cells: by a trained network, which suggests, or by a person's names, which confirm.
 
     Names belong to cells. A confirmed name stays through reclustering, subsetting and new rules until a person changes
-    it, here or by editing `obs["cell_type"]`. Each other cell gets a suggestion, from its own markers and those of its
-    cluster: the narrowest type that is probable and whose own markers it has, or else `"unclear"`. A name for a
-    cluster also revises the suggestions for cells like it, and may be a type that no rule has.
+    it, here or by editing `obs["cell_type"]`. Each other cell gets a suggestion from its own markers: the narrowest
+    type that is more probable than not, or else `"unclear"`. A person's name also revises the suggestions for like
+    cells, and may be a type that no profile has.
 
     Parameters
     ----------
     adata
         A result of :func:`braque.run`, or any table with groups of cells.
     rules
-        A file or DataFrame in the format of :func:`braque.get.rules`, scimap or Scyan. Markers that the data lacks
-        give a warning, and types that need one of them to be positive are not tried. By default the shipped
-        rules; with `names`, those that were last used.
+        A file or DataFrame of profiles, as :func:`braque.get.rules` gives them; or of rules, in braque's, scimap's
+        or Scyan's format, which gate each cell by its thresholds. A rule's markers that the data lacks give a
+        warning. By default the shipped profiles; with `names`, what was last used.
+    absent
+        Types that this tissue cannot hold. No cell is suggested to be one of them, or of their subtypes. With `names`,
+        by default those that were last given.
     names
-        A dict from group to name; or the report's `names.csv`, or any file or DataFrame with the columns `cluster`
+        A dict from cluster, or from the `cluster` of :func:`braque.get.questions`, to name; or
+        the report's `names.csv`, or any file or DataFrame with the columns `cluster`
         and `name`. Groups with equal names become one type. The name `"artefact"`, or yes in a column `artefact`,
         marks the cells as artefacts. In a dict, an empty name takes a confirmation back; in a table it says nothing.
         Rows with a `marker`, `side` and `threshold` are gates within their cluster.
@@ -75,7 +83,7 @@ def annotate(
     `obs["cell_type_status"]`
         `"suggested"` or `"confirmed"`.
     `obs["cell_type_confidence"]`
-        From 0, for an unclear cell, to 1, for a confirmed one.
+        The probability of a suggestion; 0 for an unclear cell, and 1 for a confirmed one.
     `obs["cell_type_assigned"]`
         The name that braque gave the cell; missing where a person gave it. By this braque notices your edits.
     `obs["artefact"]`
@@ -95,16 +103,18 @@ def annotate(
     added, types = claim_types(adata, key_added)
     earlier = records_of(adata, STEP).get(added, {})
     ranking = records_of(adata, RANKING_STEP).get(key) if key == "rank_markers" else load(adata, key, RANKING_STEP)
-    own_rules = parse_rules(rules) if rules is not None else stored_rules(earlier) if names is not None else None
+    definitions = _definitions(earlier if names is not None else {}, rules, absent)
     gates, n_reviews = stored_gates(earlier), int(earlier.get("n_reviews", 0))
     clusters = _groups_of_first(adata, [ranking, earlier], "braque")
     if names is None:
         clusters = groupby or clusters
     else:
-        answers = parse_names(names)
+        answers, by_question = apart_from_questions(adata, parse_names(names), groupby or clusters)
         named = column_meant(adata, answers, groupby, clusters, added)
         before = types
         types, gates = _answered(adata, types, gates, answers, named, added)
+        if by_question.listed:
+            types = with_answers_to_questions(Profiles(adata, key, groupby=named).naming(added), types, by_question)
         n_reviews += not types.has_words_of(before)
         # Naming families or types must not make the suggestions for the other cells coarser.
         clusters = _groups_of_first(adata, [earlier, ranking], "braque" if "braque" in adata.obs else named)
@@ -112,39 +122,46 @@ def annotate(
         raise ValueError(f"obs[{added!r}] holds the groups themselves. Pass another key_added.")
 
     profiles = Profiles(adata, key, groupby=clusters)
-    if rules is not None and own_rules is not None:
-        _check_markers(own_rules, profiles)
-    # An answer should change names through what it teaches, so the thresholds stay as they were.
-    naming = Naming(adata, profiles.ranking, profiles.groups, own_rules, earlier, types.artefact, refit=names is None)
-    taught = naming.answers(types, [gate.name for gate in gates])
-    classifier = naming.classifier(taught)
+    if rules is not None:
+        _check_markers(definitions, profiles)
+    # An answer should change names through what it teaches, so the thresholds and first suggestions stay as they were.
+    naming = Naming(adata, profiles.ranking, profiles.groups, definitions, earlier, types.artefact, refit=names is None)
+    classifier = taught_classifier(naming, types, [gate.name for gate in gates])
     suggested = naming.suggested(classifier)
     types = types.suggest(suggested.names)
 
     fields = {
-        "table": names_table(types, profiles.groups, profiles.sizes, naming.summary(classifier, taught)).reset_index(),
+        "table": names_table(types, profiles.groups, profiles.sizes, naming.summary(types)).reset_index(),
         "clustering": clustering_id(adata, clusters),
         "n_reviews": n_reviews,
         "staining": naming.positivity.fields(),
-        "classifier": classifier_fields(classifier, profiles.clusters),
+        "classifier": classifier_fields(naming.classifier),
+        **definition_fields(definitions),
         **gate_fields(gates),
     }
-    if own_rules is not None:
-        fields["rules"] = rules_table(own_rules)
+    if classifier is not naming.classifier:
+        fields["revised_classifier"] = classifier_fields(classifier)
     _log_outcome(types, naming)
     outputs = suggested.outputs(adata, added, types)
     return store(adata, added, step=STEP, params={"groupby": clusters}, fields=fields, outputs=outputs, copy=copy)
 
 
+def _definitions(earlier: Record, rules: Table | None, absent: Sequence[str] | str | None) -> Definitions:
+    """Take the definitions of an earlier call, or the shipped ones, as far as the arguments do not replace them."""
+    definitions = stored_definitions(earlier) if rules is None else parse_definitions(rules)
+    return definitions if absent is None else definitions.without(as_names(absent))
+
+
 def _log_outcome(types: CellTypes, naming: Naming) -> None:
-    """Count the cells by status. If most are unclear, name the markers whose thresholds may be the cause."""
+    """Count the cells by status. If most are unclear, name the markers that may be the cause."""
     counts = len(types.names), types.confirmed.sum(), types.names.isin([UNCLEAR]).sum()
     log.info("Of %s cells, %s are confirmed and %s are unclear.", *(f"{count:,}" for count in counts))
-    if 2 * counts[2] > types.names.notna().sum() and (markers := naming.markers_on_all_or_none()):
+    is_flat = np.isinf(naming.positivity.cutoffs).all(axis=0)
+    if 2 * counts[2] > types.names.notna().sum() and is_flat.any():
         log.warning(
-            "Most cells are unclear, and these markers are positive in nearly all cells or in none: %s. "
-            "If that is wrong, set their thresholds with braque.tl.positivity, or leave them out.",
-            listed(markers),
+            "Most cells are unclear, and these markers have no positive population: %s. "
+            "If that is wrong, set their thresholds with braque.tl.positivity.",
+            listed(np.array(naming.positivity.markers)[is_flat]),
         )
 
 
@@ -173,22 +190,24 @@ def _groups_of_first(adata: AnnData, records: list[Record | None], default: str)
     return next((column for column in columns if column in adata.obs), default)
 
 
-def _check_markers(rules: list[Rule], profiles: Profiles) -> None:
-    """Say which markers of a user's rules the ranking lacks, and which types that costs."""
-    present = spellings_of(profiles.adata).match(markers_in(rules), profiles.markers)
-    # Rows that were copied from the shipped table are written for many panels, and hold no slips of the user's.
-    wanted = markers_in([rule for rule in rules if rule not in shipped_rules()])
-    usable = for_panel(rules, present)
+def _check_markers(definitions: Definitions, profiles: Profiles) -> None:
+    """Say which markers of a user's definitions the ranking lacks, and which types that costs."""
+    spellings, types = spellings_of(profiles.adata), panel_types(profiles.adata, profiles.markers, definitions)
+    usable = types.candidates.lineages if definitions.profiles else [(rule.name,) for rule in types.own_rules()]
+    # Profiles are written for many panels, so only a marker that braque does not know either is likely a slip.
+    lists = (marker for row in definitions.profiles for marker in (*row.always, *row.often, *row.sometimes, *row.never))
+    wanted = [*markers_in(definitions.rules), *(marker for marker in lists if not spellings.knows(marker))]
+    present = spellings.match(wanted, profiles.markers)
     described = []
-    for marker in wanted if usable else markers_in(rules):
+    for marker in dict.fromkeys(wanted):
         if marker not in present:
             close = difflib.get_close_matches(marker, profiles.markers, cutoff=0.7)
             described.append(f"{marker!r} (close: {listed(close)})" if close else repr(marker))
-    problem = f"The rules use markers that were not ranked: {', '.join(described)}."
-    if not usable:
+    problem = f"The rules use markers that were not ranked: {', '.join(described) or 'all of them'}."
+    if not any(usable):
         raise KeyError(f"{problem} No rule is left. Ranked: {listed(profiles.markers)}.")
     if described:
-        lost = {rule.name for rule in rules if rule not in shipped_rules()} - {rule.name for rule in usable}
+        lost = {rule.name for rule in definitions.rules} - {rule.name for rule in types.own_rules()}
         warnings.warn(
             f"{problem} Not tried, nor their subtypes: {listed(sorted(lost))}." if lost else problem, stacklevel=3
         )

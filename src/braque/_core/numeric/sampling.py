@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .kmeans import kmeans, nearest_centres, squared_distances
+from .kmeans import kmeans, nearest_centres, positions_by_value, squared_distances
 from .threads import map_blocks
 
 _N_REGIONS = 100
 _PILOT_CELLS = 10_000
 _OUTLYING_SHARE = 0.005
+_FEWEST_IN_STRATUM = 5
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,16 @@ def equal_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Adding 0 turns -0 into 0, whose bytes differ.
     as_bytes = np.ascontiguousarray(points + 0).view(f"V{points.itemsize * points.shape[1]}")
     return np.unique(as_bytes[:, 0], return_index=True, return_inverse=True)[1:]
+
+
+def stratified_rows(strata: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Draw about `n_rows`, as many from each stratum as it allows. Also return how many rows each stands for."""
+    members = [rows for rows in positions_by_value(strata) if len(rows)]
+    sizes = np.sort([len(rows) for rows in members])
+    # What small strata leave over goes to the others.
+    quota = max(int(np.max((n_rows - (np.cumsum(sizes) - sizes)) / np.arange(len(sizes), 0, -1))), _FEWEST_IN_STRATUM)
+    rng = np.random.default_rng(0)
+    rows = np.sort(
+        np.concatenate([rng.choice(own, quota, replace=False) if len(own) > quota else own for own in members])
+    )
+    return rows, np.maximum(np.bincount(strata)[strata[rows]] / quota, 1)
