@@ -20,8 +20,6 @@ from tables import SHORT_NAMES
 from timing import print_table
 
 import braque as bq
-from braque._adata.groups import Groups
-from braque._adata.profiles import Profiles
 
 ANSWERS = [0, 5, 10, 20]
 
@@ -38,7 +36,7 @@ def reviewed(adata, truth):
 
     A question without a scored cell counts, and gets no answer.
     """
-    cells = Groups(Profiles(adata, "rank_markers").naming()).of_cells()
+    cells = bq.get.question_cells(adata).array
     commonest = truth.groupby(cells, observed=True).agg(lambda names: names.mode().max())
     asked = bq.get.questions(adata, n=max(ANSWERS))["cluster"]
     for count in ANSWERS:
@@ -70,7 +68,7 @@ def main(tables, left_out):
     by_table.loc["mean"] = by_table.mean()
     print_table(by_table)
     print_table(scores.groupby("answers").mean())
-    print_table(pd.Series(subtypes).dropna().to_frame("F1 on subtypes"))
+    print_table(pd.Series(subtypes).dropna().rename_axis("table").to_frame("F1 on subtypes"))
     cells = pd.concat(cells)
     bands = pd.cut(cells["confidence"], [0.5, 0.7, 0.9, np.inf], right=False)
     right = cells.groupby([bands, "table"], observed=True)["right"].mean().groupby("confidence", observed=True).mean()

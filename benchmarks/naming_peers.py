@@ -1,30 +1,32 @@
 """The names of `tl.annotate`, beside Scyan, scimap and gating each cell, on the same cells.
 
-python benchmarks/naming_peers.py PYTHON FOLDER [TABLE ...]
+python benchmarks/naming_peers.py [--left-out FOLDER] [--tables TABLE ...] [--peers PYTHON FOLDER]
 
-PYTHON is an interpreter that has scyan and scimap, which need older libraries. Their results are kept in FOLDER.
-Both are told which classes a table holds, since they expect rules that fit the data; braque and gating are not.
+All but braque use `gating_rules.csv`. PYTHON is an interpreter that has scyan and scimap, which need older libraries.
+Their results are kept in FOLDER. Both are told which classes a table holds, since they expect rules that fit the data;
+braque and gating are not.
 """
 
 import itertools
-import logging
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from naming import named
-from naming_scores import FEWEST_IN_CLASS, class_of, cut, score, tables, true_classes
+from naming_scores import FEWEST_IN_CLASS, class_of, command_line, cut, network_for, score, true_classes
 from sklearn.mixture import GaussianMixture
 from tables import COFACTORS, SHORT_NAMES, expert_values
 from timing import print_table
 
-from braque._naming.rule_tables import shipped_rules
-from braque._naming.rules import ROOT, UNCLEAR, for_panel, lineages, markers_in, rules_for
-from braque._naming.suggest import Matcher
+from braque._naming.definitions import parse_definitions
+from braque._naming.gating import Gating
+from braque._naming.rules import for_panel, lineages, markers_in, rules_for
+from braque._naming.tree import ROOT, UNCLEAR
 from braque._naming.vocabulary import Spellings
 
+RULES = parse_definitions(Path(__file__).with_name("gating_rules.csv")).rules
+# Scyan and scimap are slow.
 MOST_CELLS = 8_000
 GATES = {
     "mixture": lambda column: GaussianMixture(2, random_state=0).fit(column[:, None]).means_.mean(),
@@ -41,9 +43,8 @@ def gated_names(values, rules, gate):
         levels.append(
             np.interp(column, [column.min(), threshold, max(column.quantile(0.999), threshold + 1e-6)], [-1, 0, 1])
         )
-    matcher = Matcher(rules, list(values.columns), np.ones(values.shape[1]))
-    names = np.array([lineage[-1] if lineage else UNCLEAR for lineage in matcher.lineages()])
-    return names[matcher.best_types(np.array(levels, np.float32))]
+    known, types = Gating(rules, list(values.columns)).best_types(np.array(levels, np.float32))
+    return np.array([lineage[-1] if lineage else UNCLEAR for lineage in known])[types]
 
 
 def types_held(rules, held):
@@ -87,20 +88,20 @@ def scimap_table(rules, types):
     return pd.DataFrame(rows)
 
 
-def prepared(table):
+def prepared(table, n_cells):
     """Return a table's cells, their values as an expert would transform them, and the rules for its panel."""
     adata = cut(table)
-    adata = adata[np.sort(np.random.default_rng(0).permutation(adata.n_obs)[:MOST_CELLS])]
+    adata = adata[np.sort(np.random.default_rng(0).permutation(adata.n_obs)[:n_cells])]
     adata = adata[:, np.ptp(adata.X, axis=0) > 0].copy()
     values = pd.DataFrame(expert_values(adata, COFACTORS[table]), columns=adata.var_names)
-    return adata, values, for_panel(shipped_rules(), Spellings().match(markers_in(shipped_rules()), adata.var_names))
+    return adata, values, for_panel(RULES, Spellings().match(markers_in(RULES), adata.var_names))
 
 
 def run_peers(python, folder, chosen):
     """Run Scyan and scimap on each table that has no result in the folder."""
     missing = [table for table in chosen if not (folder / table / "names.csv").exists()]
     for table in missing:
-        adata, values, rules = prepared(table)
+        adata, values, rules = prepared(table, MOST_CELLS)
         sizes = true_classes(table, adata.obs["label"]).value_counts()
         types = types_held(rules, set(sizes.index[sizes >= FEWEST_IN_CLASS]))
         (folder / table).mkdir(parents=True, exist_ok=True)
@@ -112,19 +113,19 @@ def run_peers(python, folder, chosen):
         subprocess.run([python, script, *(folder / table for table in missing)], check=True)
 
 
-def main(python, folder, chosen):
-    logging.getLogger("braque").setLevel(logging.ERROR)
-    run_peers(python, folder, chosen)
+def main(tables, left_out, peers):
+    if peers:
+        python, folder = peers
+        run_peers(python, folder, tables)
     scores = {}
-    for table in chosen:
-        adata, values, rules = prepared(table)
-        peers = pd.read_csv(folder / table / "names.csv")
-        attempts = {
-            "braque": [named(adata).obs["cell_type"]],
-            "Scyan": [peers["Scyan"], peers["Scyan, all cells"]],
-            "scimap": [peers["scimap"]],
-            "gating": [gated_names(values, rules, gate) for gate in GATES.values()],
-        }
+    for table in tables:
+        adata, values, rules = prepared(table, MOST_CELLS if peers else None)
+        with network_for(table, left_out):
+            attempts = {"braque": [named(adata).obs["cell_type"]]}
+        attempts["gating"] = [gated_names(values, rules, gate) for gate in GATES.values()]
+        if peers:
+            theirs = pd.read_csv(folder / table / "names.csv")
+            attempts |= {"Scyan": [theirs["Scyan"], theirs["Scyan, all cells"]], "scimap": [theirs["scimap"]]}
         best = {
             tool: max((score(table, adata.obs["label"], names) for names in own), key=lambda figures: figures["F1"])
             for tool, own in attempts.items()
@@ -132,8 +133,10 @@ def main(python, folder, chosen):
         scores[SHORT_NAMES[table]] = {f"{tool}, {what}": best[tool][what] for what in ("F1", "wrong") for tool in best}
     scores = pd.DataFrame.from_dict(scores, "index").rename_axis("table")
     scores.loc["mean"] = scores.mean()
-    print_table(scores, 2)
+    print_table(scores)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3:] or tables())
+    parser = command_line(__doc__)
+    parser.add_argument("--peers", nargs=2, type=Path, metavar=("PYTHON", "FOLDER"))
+    main(**vars(parser.parse_args()))

@@ -73,7 +73,7 @@ def network_for(table, left_out):
     if left_out is None:
         return nullcontext()
     network = Network(dict(np.load(left_out / f"fold{fold_of(table)}.npz")))
-    return mock.patch("braque._naming.survey.shipped_network", lambda: network)
+    return mock.patch("braque._naming.survey.shipped_network", return_value=network)
 
 
 def fold_of(table):

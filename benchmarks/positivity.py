@@ -48,8 +48,8 @@ def main(tables, left_out):
             halves = np.array_split(np.random.default_rng(0).permutation(adata.n_obs), 2)
             first, second = (positive_cells(adata[np.sort(rows)].copy()).mean() for rows in halves)
         moves[SHORT_NAMES[table]] = (first - second).abs()
-    print_table(pd.DataFrame.from_dict(gates, "index"))
-    moves = pd.concat(moves)
+    print_table(pd.DataFrame.from_dict(gates, "index").rename_axis("gate"))
+    moves = pd.concat(moves, names=["table", "marker"])
     print(f"Between halves, {(moves > 0.1).sum()} of {len(moves)} markers move by over 10 points:")
     print_table(moves[moves > 0.1].to_frame("change of the positive share"), 2)
 

@@ -9,6 +9,7 @@ import naming_scores
 import numpy as np
 import pandas as pd
 from accuracy import FIRST_DRAW
+from changes import planted, with_samples
 from peers import harmony, kmeans
 from tables import COFACTORS, SHORT_NAMES, UNSCORED, draw, expert_values, load
 from timing import print_table
@@ -16,32 +17,8 @@ from timing import print_table
 import braque as bq
 
 MOST_CELLS = 20_000
-SIGMA = 0.6
-N_PARTS = 8
 TABLES = ("spleen", "lung", "node", "pancreas", "keren", "bodenmiller", "liu", "spectre", "flowsom", "brain", "covid")
 FULL_NAMES = {short: table for table, short in SHORT_NAMES.items()}
-
-
-def with_samples(adata):
-    """Cut a table of under four samples into eight: tiles of its tissue, or else random parts."""
-    samples = adata.obs["sample"].astype("category").cat.codes.to_numpy()
-    if samples.max() >= 3:
-        return adata
-    if "spatial" in adata.obsm:
-        x, y = np.asarray(adata.obsm["spatial"])[:, :2].T
-        n_strips = N_PARTS // 2 // (samples.max() + 1)
-        strips = samples * n_strips + np.ceil(pd.Series(x).groupby(samples).rank(pct=True) * n_strips)
-        parts = 2 * strips + (pd.Series(y).groupby(strips).rank(pct=True) > 0.5)
-    else:
-        parts = np.random.default_rng(0).integers(N_PARTS, size=adata.n_obs)
-    adata.obs["sample"] = pd.Categorical(np.asarray(parts, int))
-    return adata
-
-
-def planted(adata, seed):
-    samples = adata.obs["sample"].cat.codes.to_numpy()
-    gains = np.random.default_rng(seed).lognormal(0, SIGMA, (samples.max() + 1, adata.n_vars)).astype(np.float32)
-    return ad.AnnData(adata.X * gains[samples], obs=adata.obs.copy(), var=adata.var.copy())
 
 
 def cluster_f1(adata, clusters):

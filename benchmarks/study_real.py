@@ -2,7 +2,7 @@
 
     python benchmarks/study_real.py [brain] [keren]
 
-Questions are answered from the source authors' labels, by each cluster's commonest. keren needs the `spatial` extra.
+Questions are answered from the source authors' labels, by their cells' commonest. keren needs the `spatial` extra.
 """
 
 import logging
@@ -21,8 +21,8 @@ import braque as bq
 COLD_BELOW = 250
 COMPARTMENTALISED_BELOW = 0.22
 IMMUNE = [
-    *("T cell", "B cell", "Plasma cell", "NK cell", "Macrophage or monocyte", "Dendritic cell", "Granulocyte"),
-    *("Plasmacytoid dendritic cell", "Mast cell", "Immune cell"),
+    *("T cell", "B cell", "Plasma cell", "NK cell", "Mononuclear phagocyte", "Granulocyte"),
+    *("Plasmacytoid dendritic cell", "Mast cell", "Innate lymphoid cell", "Immune cell"),
 ]
 KEREN_NAMES = {
     "Tumor": "Epithelial cell",
@@ -71,8 +71,8 @@ def reviews(adata, truth):
     """Yield how many questions have been answered, while answering them."""
     yield 0
     for n_answered in (10, 20):
-        clusters = bq.get.questions(adata, n=10)["cluster"]
-        bq.tl.annotate(adata, names={own: truth[(adata.obs["braque"] == own).to_numpy()].mode()[0] for own in clusters})
+        asked, cells = bq.get.questions(adata, n=10)["cluster"], bq.get.question_cells(adata).to_numpy()
+        bq.tl.annotate(adata, names={own: truth[cells == own].mode()[0] for own in asked})
         yield n_answered
 
 

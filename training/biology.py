@@ -7,6 +7,7 @@ import numpy as np
 
 from braque._naming.definitions import shipped_definitions
 from braque._naming.profiles import HUMAN, MOUSE, ProfileTable, Role
+from braque._naming.tree import branches
 from braque._naming.vocabulary import Spellings, shipped_panel
 
 N_VARIANTS = 3
@@ -73,8 +74,7 @@ def spread(rng, sigma, shape):
 
 @cache
 def _ancestors(depth):
-    """Give one number to the rows whose lineages start alike."""
-    return np.unique([repr(lineage[:depth]) for lineage in profiles().lineages], return_inverse=True)[1]
+    return branches(profiles().lineages, depth)
 
 
 @cache

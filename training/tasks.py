@@ -9,6 +9,7 @@ from instruments import compressed, idealised, imaged, noise_only, normalised, s
 from braque._naming.features import POOL_CELLS, draw_cells
 from braque._naming.network import Inputs
 from braque._naming.profiles import Role
+from braque._naming.tree import branches
 
 DRAWN_CELLS = 128
 # Errors count more in a rare type, though less than in proportion.
@@ -128,14 +129,9 @@ def task_of(rng, table):
     right = table.members[classes] @ stands_for
     # Rows that the panel cannot show make "unclear" right only for a class that has no others.
     right[right[:, 1:].any(axis=1), 0] = 0
-    names, roots = (
-        np.unique([repr(lineage[:depth]) for lineage in candidates.lineages], return_inverse=True)[1]
-        for depth in (9, 1)
-    )
+    names, roots, classes_of_types = (branches(candidates.lineages, depth) for depth in (None, 1, 2))
     types, lineages = ((np.equal.outer(key, key) @ right.T > 0).astype(np.float32) for key in (names, roots))
-    kinds = np.unique([repr(lineage[:2]) for lineage in candidates.lineages], return_inverse=True)[1][
-        right.argmax(axis=1)
-    ]
+    kinds = classes_of_types[right.argmax(axis=1)]
     weights = drawn.weights * (classes >= 0)
     importance = weights / (np.bincount(kinds, weights)[kinds] + 0.005) ** RARITY_POWER
     importance = (importance / max(importance.sum(), 1e-9)).astype(np.float32)

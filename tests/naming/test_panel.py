@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import braque as bq
-from braque._naming.vocabulary import Spellings, shipped_panel
+from braque._naming.vocabulary import Spellings
 
 
 @pytest.mark.parametrize(
@@ -38,10 +38,6 @@ def test_a_number_never_matches_a_longer_one(number, digit):
 
 def test_the_closest_spelling_wins():
     assert Spellings().match(["CD3E", "CD3"], ["CD3d", "CD3e"]) == {"CD3E": "CD3e", "CD3": "CD3d"}
-
-
-def test_shipped_rules_use_shipped_markers():
-    assert set(markers_in(shipped_rules())) <= set(shipped_panel()["name"])
 
 
 def test_a_panel_renames_explains_and_survives_a_file(make, tmp_path):

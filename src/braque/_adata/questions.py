@@ -53,13 +53,14 @@ class Review:
         return means.fillna(0).set_axis(self.profiles.clusters)
 
     @cached_property
-    def _groups(self) -> Groups:
+    def groups(self) -> Groups:
+        """The groups that can be asked about."""
         return Groups(self._naming)
 
     @cached_property
     def followers(self) -> dict[str, dict[str, float]]:
         """For each cluster, the others that its answer passes to, with the similarity of their largest groups."""
-        groups, clusters = self._groups, np.array(self.profiles.clusters)
+        groups, clusters = self.groups, np.array(self.profiles.clusters)
         largest = pd.Series(groups.sizes).groupby(groups.clusters).idxmax().to_numpy()
         labels, weights = clusters[groups.clusters[largest]].tolist(), groups.propagation[np.ix_(largest, largest)]
         return {cluster: {} for cluster in self.profiles.clusters} | {
@@ -68,8 +69,8 @@ class Review:
         }
 
     def questions(self, n: int) -> pd.DataFrame:
-        """Return the `n` unconfirmed groups whose answers would help most, the best first, indexed by their clusters."""
-        groups, types, cells = self._groups, self.types, self._naming.chosen.cells
+        """Return the `n` unconfirmed groups whose answers would help most, the best first, indexed by cluster."""
+        groups, types, cells = self.groups, self.types, self._naming.chosen.cells
         # In a cohort, each cell of the sample stands for several.
         scales = self.profiles.sizes.to_numpy() / np.maximum(self.profiles.groups.value_counts().to_numpy(), 1)
         sizes = np.round(groups.sizes * scales[groups.clusters]).astype(np.int64)
@@ -88,7 +89,7 @@ class Review:
 
     def evidence(self, keys: pd.Series) -> pd.DataFrame:
         """Explain the suggestions of some groups."""
-        groups = self._groups
+        groups = self.groups
         rows = groups.described[np.isin(groups.codes[groups.described], pd.Index(groups.keys).get_indexer(keys))]
         return self._naming.explained(groups.codes, self._names[self._naming.chosen.cells], groups.keys, rows).loc[keys]
 

@@ -1,7 +1,7 @@
 """`braque.cohort`."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from .._adata.cell_types import DEFAULT_KEY
 from .._adata.h5ad import write_h5ad
 from .._core.cluster.default.model import USUAL_NOVEL_SHARE
 from .._core.numeric.threads import thread_count
-from .._naming.definitions import parse_definitions
+from .._naming.definitions import chosen_definitions
 from .._naming.names import Names, parse_names
 from .._naming.vocabulary import Spellings, parse_panel
 from .._report import report
@@ -60,6 +60,7 @@ def cohort(
     n_clusters: int | None = None,
     panel: Table | None = None,
     rules: Table | None = None,
+    absent: Sequence[str] | str | None = None,
     names: Names | None = None,
     read_options: Mapping[str, Any] | None = None,
     random_state: int = 0,
@@ -94,7 +95,7 @@ def cohort(
         A column of batches to correct between with cyCombine; `"sample"` makes each image a batch.
     panel
         A panel table, as for :func:`braque.io.read_panel`.
-    rules, names
+    rules, absent, names
         As for :func:`braque.tl.annotate`. Rerunning with the report's `names.csv` names every slide, without refitting.
         Confirmed names stay with their cells in later runs, even if the model changes.
     read_options
@@ -131,8 +132,7 @@ def cohort(
     inputs = [slide.path for slide in slides]
     # Faults in these tables should not wait for the clustering.
     spellings = Spellings(None if panel is None else parse_panel(panel))
-    if rules is not None:
-        parse_definitions(rules)
+    chosen_definitions(rules, absent)
     if names is not None:
         parse_names(names)
     sheet = None if samples is None else SampleSheet(samples)
@@ -175,7 +175,8 @@ def cohort(
             pooled.obs[sheet_columns.columns] = sheet_columns
             if panel is not None:
                 io.read_panel(pooled, panel)
-            earlier_answers = name_sample(pooled, usable, read_labels(ledger.out / "cohort.h5ad"), rules, names)
+            earlier = read_labels(ledger.out / "cohort.h5ad")
+            earlier_answers = name_sample(pooled, usable, earlier, names, rules=rules, absent=absent)
             model = write_model(pooled, fit, ledger)
             labelled = for_each_slide(
                 client, label_slide, usable, (model, earlier_answers, facts), description="Labelling", **each

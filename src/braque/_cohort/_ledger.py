@@ -24,10 +24,10 @@ def digest(*parts: object) -> str:
 
 @cache
 def _code_digest() -> str:
-    """Digest the package's code and tables. Its version stays the same between releases, while its results may not."""
+    """Digest the package's code, tables and weights. Between releases its results may change, and its version not."""
     package = Path(__file__).parents[1]
-    files = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".csv"))
-    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
+    files = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".csv", ".npz"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def content_digest(path: Path) -> str:

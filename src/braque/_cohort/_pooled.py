@@ -23,7 +23,6 @@ from .._core.ranking import contrast
 from .._naming.names import Answers, Names, parse_names
 from .._naming.vocabulary import Spellings
 from .._run import run
-from .._tables.spreadsheet import Table
 from .._utils.atomic import staged_file
 from .._utils.messages import listed, log
 from ._ledger import Ledger, digest
@@ -72,9 +71,9 @@ def fitted_sample(
 
 
 def name_sample(
-    pooled: AnnData, slides: list[Slide], earlier: AnnData | None, rules: Table | None, names: Names | None
+    pooled: AnnData, slides: list[Slide], earlier: AnnData | None, names: Names | None, **definitions: Any
 ) -> Answers | None:
-    """Name the pooled sample: as earlier runs did, then by `names`, and the rest by the rules.
+    """Name the pooled sample: as earlier runs did, then by `names`, and the rest by the keywords of `tl.annotate`.
 
     Returns the answers if they are for the earlier model's clusters, and so must reach the slides by their cells.
     """
@@ -92,7 +91,7 @@ def name_sample(
         types = _recalled_types(pooled, slides, earlier_answers)
     for place, column in types.outputs(pooled, DEFAULT_KEY).items():
         pooled.obs[place.removeprefix("obs/")] = column
-    tl.annotate(pooled, rules=rules)
+    tl.annotate(pooled, **definitions)
     if answers is not None and earlier_answers is None:
         tl.annotate(pooled, names=names)
         if column_meant(pooled, answers, None, "braque", DEFAULT_KEY) == "braque":

@@ -45,7 +45,7 @@ class Classifier:
         """Name cells x markers. A cell whose `levels` do not meet the `checks` of a type keeps the parent."""
         allowed = None
         if checks is not None and levels is not None:
-            by_lineage = {(): np.ones(len(values), bool)}
+            by_lineage: dict[Lineage, np.ndarray] = {(): np.ones(len(values), bool)}
             for lineage in self.tree.lineages.values():
                 for depth in range(1, len(lineage) + 1):
                     if (own := lineage[:depth]) not in by_lineage:

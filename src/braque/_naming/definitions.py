@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -38,7 +38,7 @@ class Definitions(NamedTuple):
     def without(self, absent: Sequence[str]) -> "Definitions":
         """Rule out types, whatever the case of their names."""
         known = {name.casefold(): name for name in self.lineages()}
-        names = [known.get(name.casefold(), name) for name in absent]
+        names = [known.get(name.casefold(), name) for name in map(str, absent)]
         require_known(names, known.values(), "type")
         return self._replace(absent=tuple(sorted(set(names))))
 
@@ -47,6 +47,14 @@ class Definitions(NamedTuple):
 def shipped_definitions() -> Definitions:
     """Return the profiles of common types, which a language model wrote."""
     return parse_definitions(pd.read_csv(SHIPPED_PROFILES))
+
+
+def chosen_definitions(
+    rules: Table | None, absent: Sequence[str] | str | None, default: Definitions | None = None
+) -> Definitions:
+    """Apply a user's arguments, either of which replaces that part of `default`, or of the shipped definitions."""
+    definitions = (default or shipped_definitions()) if rules is None else parse_definitions(rules)
+    return definitions if absent is None else definitions.without([absent] if isinstance(absent, str) else absent)
 
 
 def parse_definitions(source: Table) -> Definitions:
@@ -68,7 +76,7 @@ def _profiles(table: pd.DataFrame, origin: str, parents: set[str]) -> list[Profi
     first_parents = table.drop_duplicates("type").set_index("type")["parent"]
     profiles = []
     for row, entry in zip(table.index, table.to_dict("records"), strict=True):
-        lists = {role: tuple(name for item in items(entry[role]) for name in item) for role in LISTS}
+        lists: dict[str, Any] = {role: tuple(name for item in items(entry[role]) for name in item) for role in LISTS}
         if not entry["type"] or not any(lists.values()):
             raise ValueError(f"{origin}, row {row}, needs both the name of a type and at least one marker.")
         if entry["parent"] != first_parents[entry["type"]]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 POOL_CELLS = 2048
-N_FEATURES = 26
 
 _SUMMARY_QUANTILES = (0.02, 0.25, 0.5, 0.75, 0.9, 0.995)
 # How many of its nearest cells a cell is averaged with, to show it with less noise.

@@ -15,7 +15,7 @@ from .artefacts import likely_artefacts
 from .classifier import Classifier
 from .profiles import Candidates, Role
 from .survey import POOLED_CELLS, survey
-from .thresholds import Staining, Thresholds, known_levels, measured_in, own_staining, usual_staining
+from .thresholds import Staining, Thresholds, known_levels, measured_in, own_staining
 
 _CELLS_PER_SAMPLE = 2000
 # A cell is known to lack a marker, or to have it, if the types that say so are together this probable.

@@ -65,7 +65,7 @@ class Candidates(NamedTuple):
     """Candidates x depths x markers: those that set each type of a lineage apart from its parent."""
 
     def resting_on(self, is_stained: np.ndarray) -> "Candidates":
-        """Count a subtype as its parent if none of its own markers has a positive cell. A failed stain proves no absence."""
+        """Count a subtype as its parent if its own markers are positive nowhere: a failed stain proves no absence."""
         depths = np.arange(1, self.grounds.shape[1] + 1) * (self.grounds & is_stained).any(axis=2)
         return self._replace(
             lineages=[own[:depth] for own, depth in zip(self.lineages, depths.max(axis=1, initial=1), strict=True)]
@@ -138,7 +138,7 @@ class ProfileTable:
         np.add.at(shares, homes, self.abundances.prod(axis=2) * weights[:, None])
         is_kept = shares.any(axis=1)
         return Candidates(
-            [lineage for lineage, kept in zip(self.lineages, is_kept, strict=True) if kept],
+            [self.lineages[row] for row in np.flatnonzero(is_kept)],
             self.roles_in(columns, is_state)[is_kept],
             shares[is_kept],
             np.where(is_kept, np.cumsum(is_kept) - 1, 0)[homes],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import distance
 
-from .tree import Lineage
+from .tree import Lineage, branches
 
 P = dict(width=0.08, uwidth=0.2, least=0.25, size=0.75, rar=0.6, doubt=0.15, settled=0.5, depth=2, ushare=0.1)
 _RAREST_SHARE = 0.005
@@ -18,7 +18,7 @@ def propagation_weights(means: np.ndarray, sizes: np.ndarray, suggestions: Seque
     """
     squares = distance.squareform(distance.pdist(means, "sqeuclidean"))
     shares = sizes**0.5 / (sizes**0.5).sum()
-    kinds = np.unique([repr(lineage[: P["depth"]]) for lineage in suggestions], return_inverse=True)[1]
+    kinds = branches(suggestions, 2)
     is_unclear = np.array([not lineage for lineage in suggestions])
     widths = np.where(is_unclear, P["uwidth"], P["width"]) * (shares @ squares @ shares)
     similarity = np.exp(-squares / (widths + 1e-9))
@@ -27,7 +27,7 @@ def propagation_weights(means: np.ndarray, sizes: np.ndarray, suggestions: Seque
 
 def rarity_weights(suggestions: Sequence[Lineage], sizes: np.ndarray) -> np.ndarray:
     """Weigh each group by how much an error in it would distort its type: more for a rare one."""
-    kinds = np.unique([repr(lineage[:2]) for lineage in suggestions], return_inverse=True)[1]
+    kinds = branches(suggestions, 2)
     shares = np.maximum(np.bincount(kinds, sizes) / sizes.sum(), _RAREST_SHARE)[kinds]
     return np.where([not lineage for lineage in suggestions], P["ushare"], shares) ** -P["rar"]
 

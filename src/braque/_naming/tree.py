@@ -14,6 +14,12 @@ Lineage: TypeAlias = tuple[str, ...]
 LEAST_PROBABILITY = 0.5
 
 
+def branches(lineages: Sequence[Lineage], depth: int | None = None) -> np.ndarray:
+    """Give one number to the lineages that agree down to a depth, or throughout."""
+    numbers: dict[Lineage, int] = {}
+    return np.array([numbers.setdefault(lineage[:depth], len(numbers)) for lineage in lineages], np.intp)
+
+
 class Prediction(NamedTuple):
     """Each cell's position among the tree's `names`, and the probability of that name."""
 

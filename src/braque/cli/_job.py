@@ -41,7 +41,7 @@ class Job:
     def analyse(self, adata: "AnnData", panel: Path | None, rules: Path | None, **options: Any) -> None:
         from .._adata.cell_types import artefacts_of
         from .._adata.design import column_named
-        from .._naming.definitions import parse_definitions
+        from .._naming.definitions import chosen_definitions
         from .._results import names_key
         from .._study import check_comparison
 
@@ -53,14 +53,14 @@ class Job:
             bq.pp.flag_events(adata)
         if panel:
             bq.io.read_panel(adata, panel)
-        if rules:
-            # A fault in the table should not wait for the clustering.
-            parse_definitions(rules)
+        absent = options.pop("absent", None)
+        # A fault in these should not wait for the clustering.
+        chosen_definitions(rules, absent)
         if (artefacts := artefacts_of(adata)).any():
             log.info("Leaving out %s cells marked as artefacts.", f"{artefacts.sum():,}")
             options["mask_obs"] = ~artefacts
         bq.run(adata, progress=self.progress, **options)
-        bq.tl.annotate(adata, rules=rules, key_added=key)
+        bq.tl.annotate(adata, rules=rules, absent=absent, key_added=key)
         self.write(adata)
 
     def write(self, adata: "AnnData", groupby: str | None = None) -> None:

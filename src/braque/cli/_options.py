@@ -67,7 +67,8 @@ analysis_options = _options(
     click.option("--covariate-key", metavar="COLUMN", help="Differences, such as a treatment, for it to keep."),
     click.option("--cofactor", type=float, help="The arcsinh's cofactor.  [default: chosen from the data]"),
     click.option("--panel", type=FILE, help="A table of the markers' official names and meanings."),
-    click.option("--rules", type=FILE, help="A table of types x markers that suggests names.  [default: built in]"),
+    click.option("--rules", type=FILE, help="A table of the types' profiles or rules.  [default: built in]"),
+    several("--absent", metavar="TYPES", help="Types that this tissue cannot hold, separated by commas."),
     seed_option,
 )
 reading_options = _options(

@@ -6,6 +6,7 @@ from ._marker_levels import marker_levels as marker_levels
 from ._markers import markers as markers
 from ._panel import panel as panel
 from ._quality import quality as quality
+from ._questions import question_cells as question_cells
 from ._questions import questions as questions
 from ._rules import rules as rules
 from ._staining import staining as staining

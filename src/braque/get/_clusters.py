@@ -36,7 +36,7 @@ def clusters(
     -------
     A table indexed by cluster. `cell_type` is the commonest name among its `n_cells`, and `n_confirmed` of them are
     confirmed under it. `status` is `"confirmed"` once every cell is, `confirmed` lists all confirmed names that it
-    holds, and `artefact` says whether most cells are marked. Then come the rules' `suggestion`, `evidence`,
+    holds, and `artefact` says whether most cells are marked. Then come braque's `suggestion`, `evidence`,
     `runner_up` and `runner_up_evidence`, the `family`, and `flags`, which are joined by `"; "`.
 
     Examples

@@ -31,7 +31,7 @@ def frequencies(
     groupby
         The column of `obs` that holds the types; by default `"cell_type"`, whoever wrote it.
     within
-        Take shares of this parent type, such as `"T cell"`, or of several. A type includes those below it in the rules,
+        Take shares of this parent type, such as `"T cell"`, or of several. A type includes those below it in the tree,
         and those that were gated from it.
     counts
         Return numbers of cells.

@@ -18,17 +18,18 @@ def questions(
     key: str = "rank_markers",
     cell_type_key: str | None = None,
 ) -> pd.DataFrame:
-    """Return the clusters whose names would help most.
+    """Return the groups of cells whose names would help most.
 
-    An answer confirms its cluster, passes to similar ones, and retrains the suggestions for all other cells. Clusters
-    are chosen one after another, each for the most doubtful cells that it stands for and that no earlier one does.
+    A question is on the cells of one cluster that share a suggestion, so an answer leaves the rest of a mixed cluster
+    open. It confirms those cells, and revises the suggestions for like ones. Questions are chosen one after another,
+    each for the most doubtful cells that it stands for and that no earlier one does.
 
     Parameters
     ----------
     adata
         A result of :func:`braque.run`, with or without :func:`braque.tl.annotate`.
     n
-        How many questions to ask. Confirmed clusters are not asked about, so there may be fewer.
+        How many questions to ask. Confirmed cells are not asked about, so there may be fewer.
     groupby
         The column of `obs` that holds the groups. By default those that were ranked.
     key
@@ -38,8 +39,10 @@ def questions(
 
     Returns
     -------
-    A row per question, the best first: the `cluster`, its `n_cells`, the commonest `suggestion` among them, their mean
-    `confidence`, the `reason` for asking, and the `evidence` and `runner_up` of :func:`braque.get.clusters`.
+    A row per question, the best first. `cluster` is its key for the `names` of :func:`braque.tl.annotate`: `"17"` for a
+    whole cluster, or `"17: B cell"` for those of its cells that were first suggested to be B cells. Then come its
+    `n_cells`, the commonest `suggestion` among them, their mean `confidence`, the `reason` for asking, and their
+    `evidence` and `runner_up`, as in :func:`braque.get.clusters`.
 
     Examples
     --------
@@ -53,3 +56,29 @@ def questions(
     review = Review(Profiles(adata, key, groupby=groupby), cell_type_key)
     asked = review.questions(n).reset_index(drop=True)
     return asked.join(review.evidence(asked["cluster"])[["evidence", "runner_up"]], on="cluster")
+
+
+@shared_docs
+def question_cells(
+    adata: AnnData, *, groupby: str | None = None, key: str = "rank_markers", cell_type_key: str | None = None
+) -> pd.Series:
+    """Tell for each cell which question it belongs to, so that you can look at the cells before you answer.
+
+    Parameters
+    ----------
+    adata, groupby, key, cell_type_key
+        As for :func:`braque.get.questions`.
+
+    Returns
+    -------
+    For each cell, a `cluster` of :func:`braque.get.questions`. It is missing for cells that have no cluster.
+
+    Examples
+    --------
+    >>> adata = bq.run(bq.datasets.lymph_node(500, 20), copy=True)
+    >>> first = bq.get.questions(adata).iloc[0]
+    >>> bool((bq.get.question_cells(adata) == first["cluster"]).sum() == first["n_cells"])
+    True
+    """
+    keys = Review(Profiles(adata, key, groupby=groupby), cell_type_key).groups.of_cells()
+    return pd.Series(keys, adata.obs_names, name="question")

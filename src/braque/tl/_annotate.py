@@ -12,7 +12,7 @@ from .._adata.answers import column_meant, labelled_answers, labelled_gates, res
 from .._adata.cell_types import STEP, CellTypes, claim_types
 from .._adata.gates import gated_cells, renamed_gates, with_gate
 from .._adata.groups import apart_from_questions, taught_classifier, with_answers_to_questions
-from .._adata.labels import as_names, clustering_id, groups_of
+from .._adata.labels import clustering_id, groups_of
 from .._adata.naming import Naming
 from .._adata.panel import panel_types, spellings_of
 from .._adata.profiles import Profiles
@@ -20,7 +20,7 @@ from .._adata.ranking import STEP as RANKING_STEP
 from .._adata.records import Record, load, records_of, store
 from .._adata.stored_classifier import classifier_fields
 from .._adata.stored_rules import definition_fields, gate_fields, stored_definitions, stored_gates
-from .._naming.definitions import Definitions, parse_definitions
+from .._naming.definitions import Definitions, chosen_definitions
 from .._naming.names import ARTEFACT, Answers, Gate, Names, parse_names
 from .._naming.rules import markers_in
 from .._naming.tree import UNCLEAR
@@ -60,11 +60,11 @@ def annotate(
         Types that this tissue cannot hold. No cell is suggested to be one of them, or of their subtypes. With `names`,
         by default those that were last given.
     names
-        A dict from cluster, or from the `cluster` of :func:`braque.get.questions`, to name; or
-        the report's `names.csv`, or any file or DataFrame with the columns `cluster`
-        and `name`. Groups with equal names become one type. The name `"artefact"`, or yes in a column `artefact`,
-        marks the cells as artefacts. In a dict, an empty name takes a confirmation back; in a table it says nothing.
-        Rows with a `marker`, `side` and `threshold` are gates within their cluster.
+        A dict from cluster, or from the `cluster` of :func:`braque.get.questions`, to name; or the report's
+        `names.csv`, or any file or DataFrame with the columns `cluster` and `name`. Groups with equal names become one
+        type. The name `"artefact"`, or yes in a column `artefact`, marks the cells as artefacts. In a dict, an empty
+        name takes a confirmation back; in a table it says nothing. Rows with a `marker`, `side` and `threshold` are
+        gates within their cluster.
     groupby
         The column of `obs` that holds the groups, such as `"braque_sub"` or `"braque_family"`. With `"cell_type"`,
         `names` renames or merges types. By default the groups that were ranked.
@@ -103,7 +103,7 @@ def annotate(
     added, types = claim_types(adata, key_added)
     earlier = records_of(adata, STEP).get(added, {})
     ranking = records_of(adata, RANKING_STEP).get(key) if key == "rank_markers" else load(adata, key, RANKING_STEP)
-    definitions = _definitions(earlier if names is not None else {}, rules, absent)
+    definitions = chosen_definitions(rules, absent, None if names is None else stored_definitions(earlier))
     gates, n_reviews = stored_gates(earlier), int(earlier.get("n_reviews", 0))
     clusters = _groups_of_first(adata, [ranking, earlier], "braque")
     if names is None:
@@ -144,12 +144,6 @@ def annotate(
     _log_outcome(types, naming)
     outputs = suggested.outputs(adata, added, types)
     return store(adata, added, step=STEP, params={"groupby": clusters}, fields=fields, outputs=outputs, copy=copy)
-
-
-def _definitions(earlier: Record, rules: Table | None, absent: Sequence[str] | str | None) -> Definitions:
-    """Take the definitions of an earlier call, or the shipped ones, as far as the arguments do not replace them."""
-    definitions = stored_definitions(earlier) if rules is None else parse_definitions(rules)
-    return definitions if absent is None else definitions.without(as_names(absent))
 
 
 def _log_outcome(types: CellTypes, naming: Naming) -> None:

@@ -41,12 +41,12 @@ def positivity(
     sample_key: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    r"""Tell for each cell and marker whether it is positive.
+    """Tell for each cell and marker whether it is positive.
 
-    The threshold lies in the valley of a Gaussian mixture between the background and the positive cells. Without a
-    valley it is :math:`b + \max(0.3\,(p - b),\ 3.5\,s)`, for a background of level :math:`b` and deviation :math:`s`,
-    and a positive level :math:`p`. A marker without a positive population is positive nowhere. A sample whose staining
-    differs gets its own threshold. :func:`braque.tl.annotate` and :func:`braque.tl.gate` then use these thresholds.
+    The network that names cells also gives each value a probability to be positive, and a marker's threshold lies where
+    the fewest cells are expected on its wrong side. A marker without a positive population is positive nowhere. A
+    sample gets its own threshold if the cells whose type lacks or has the marker show that its staining differs.
+    :func:`braque.tl.gate` uses these thresholds, and :func:`braque.tl.annotate` holds its names to those that you set.
 
     Parameters
     ----------

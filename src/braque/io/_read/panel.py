@@ -13,7 +13,7 @@ from ..._utils.messages import listed, log
 
 @shared_docs
 def read_panel(adata: AnnData, path: Table, *, copy: bool = False) -> AnnData | None:
-    """Give markers their official names, meanings and diagnostic flags, for the rules, plots and report.
+    """Give markers their official names, meanings and diagnostic flags, for naming, the plots and the report.
 
     Case, spaces and punctuation do not count in a marker's name, and common synonyms are known, so that `PD-1`, `pd1`
     and `CD279` meet. `var_names` stay as they are.
