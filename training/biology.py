@@ -109,12 +109,18 @@ def composition(rng, in_tissue, is_mouse):
         chosen = rng.choice(len(share), rng.integers(2, 10), replace=False, p=weights / weights.sum())
         shares[chosen] = spread(rng, rng.uniform(0, 1), len(chosen))
         return shares / shares.sum()
+    if rng.random() < 0.25:
+        # In an unusual organ or experiment, what is usual says less.
+        chance, share = np.sqrt(chance), np.sqrt(share)
     shares = (rng.random(len(share)) < chance) * share * spread(rng, rng.uniform(0.3, 1), len(share))
+    if in_tissue and rng.random() < 0.25:
+        # Lymphoid organs and granulomas are nearly all leukocytes.
+        shares[table.roles[:, table.columns_of(["CD45"])[0]] == Role.UNKNOWN] *= log_uniform(rng, 0.01, 0.3)
     for depth in (1, 2):
         factors = spread(rng, rng.uniform(0.3, 1.1), len(share)) * (rng.random(len(share)) > rng.uniform(0, 0.3))
         shares *= factors[_ancestors(depth)]
     shares[0] += 1e-6
-    if kind < 0.27:
+    if kind < 0.29:
         groups = _ancestors(rng.integers(1, 4))
         is_sorted = groups == groups[rng.choice(len(shares), p=shares / shares.sum())]
         shares[~is_sorted] *= log_uniform(rng, 1e-4, 0.3) * shares[is_sorted].sum() / shares.sum()
@@ -168,7 +174,9 @@ def simulate_cells(rng, n_cells, n_markers, in_tissue, variation):
 
     # Samples differ in their cells, and so do the niches within a tissue.
     present = np.flatnonzero(shares)
-    by_variant = (shares[present, None] * rng.dirichlet([1.2] * N_VARIANTS, len(present))).ravel()
+    by_variant = (
+        shares[present, None] * rng.dirichlet([log_uniform(rng, 0.3, 2.5)] * N_VARIANTS, len(present))
+    ).ravel()
     drawn = rng.choice(len(by_variant), n_cells, p=by_variant / by_variant.sum())
     rows, variants = present[drawn // N_VARIANTS], drawn % N_VARIANTS
     populations = rows * N_VARIANTS + variants
@@ -199,16 +207,18 @@ def simulate_cells(rng, n_cells, n_markers, in_tissue, variation):
         noise -= np.float32(rng.uniform(0, 0.25)) * (noise * noise - 1)
     noise += np.float32(rng.uniform(0, 0.7)) * rng.standard_normal((n_cells, 1), np.float32)
     amounts = levels * np.exp(noise * sigmas.astype(np.float32)[rows])
+    # Lineages that share a marker, such as CD45 or vimentin, differ much in its level.
+    breadth = np.mean((roles != Role.ABSENT) & (roles != Role.UNKNOWN), axis=0)
+    amounts *= spread(rng, rng.uniform(0, 1.2) * np.sqrt(breadth), roles.shape)[_ancestors(1)[rows]]
     if in_tissue:
         # One type's level differs between tumours, and between parts of an organ.
         amounts *= spread(rng, rng.uniform(0, 0.7), (N_VARIANTS * len(present), n_markers))[drawn]
     is_positive = amounts > POSITIVE_SHARES[int(in_tissue)] * amounts.sum(axis=0) / (
         np.count_nonzero(levels, axis=0) + 1
     )
-    # A marker that many lineages may have, such as vimentin, is in some tables on nearly all cells.
-    breadth = np.mean((roles != Role.ABSENT) & (roles != Role.UNKNOWN), axis=0)
+    # A marker that many lineages may have is in some tables on nearly all cells.
     broad = np.flatnonzero(rng.random(n_markers) < (0.03 + 0.4 * breadth) * rng.uniform(0, 1.5 if in_tissue else 0.3))
-    amounts[:, broad] += log_uniform(rng, 0.05, 0.5, len(broad)) * spread(
+    amounts[:, broad] += log_uniform(rng, 0.05, 0.9, len(broad)) * spread(
         rng, rng.uniform(0.4, 1), (n_cells, len(broad))
     )
     is_graded[broad] = True

@@ -57,6 +57,12 @@ def crosstalk(rng, n_markers, largest):
     return ((rng.random(shape) < 2 / n_markers) * log_uniform(rng, largest / 20, largest, shape)).astype(np.float32)
 
 
+def miscompensated(rng, values):
+    """Remove too little or too much of what bright channels leak. Too much makes their cells negative in another."""
+    errors = crosstalk(rng, values.shape[1], log_uniform(rng, 0.005, 0.25))
+    return values + values @ (errors * rng.normal(-0.3, 0.7, errors.shape).astype(np.float32))
+
+
 def counted(rng, means):
     return rng.poisson(np.minimum(means, 1e7)).astype(np.float32)
 
@@ -109,12 +115,10 @@ def suspended(rng, cells):
     if kind == "flow":
         leaks = crosstalk(rng, n_markers, log_uniform(rng, 0.02, 0.2))
         noise = log_uniform(rng, 0.002, 0.05) * spread(rng, 0.7, n_markers)
-        # Compensation removes the mean of a leak, more or less, but not its noise.
-        values += values @ (
-            leaks * rng.normal(0, 0.6, leaks.shape).astype(np.float32)
-        ) - rng.random() * background.mean(axis=0)
+        # Compensation removes the mean of a leak, but not its noise.
+        values -= rng.random() * background.mean(axis=0)
         values += rng.standard_normal(values.shape, np.float32) * np.sqrt(noise**2 + np.abs(values) @ leaks**2)
-        return values * gains * log_uniform(rng, 3000, 50_000), has_failed
+        return miscompensated(rng, values * gains) * log_uniform(rng, 3000, 50_000), has_failed
     if kind == "mass":
         values += values @ crosstalk(rng, n_markers, 0.04)
         counts = counted(rng, values * gains * log_uniform(rng, 25, 500))
@@ -133,7 +137,8 @@ def idealised(rng, cells):
     has_failed = rng.random(shape[1]) < 0.05
     background = log_uniform(rng, 0.01, 0.15) * spread(rng, rng.uniform(0.1, 0.5), shape)
     background *= np.where(rng.random(shape[1]) < 0.03, log_uniform(rng, 3, 100, shape[1]), 1)
-    return (cells.amounts * ~has_failed + background) * spread(rng, rng.choice([0, 0.7]), shape[1]) * 300, has_failed
+    values = (cells.amounts * ~has_failed + background) * spread(rng, rng.choice([0, 0.7]), shape[1]) * 300
+    return miscompensated(rng, values - background.mean() * 300) if rng.random() < 0.15 else values, has_failed
 
 
 def noise_only(rng, shape):
@@ -147,7 +152,7 @@ def noise_only(rng, shape):
         lambda: np.ones(shape),
     ][rng.integers(6)]()
     values = values * spread(rng, rng.choice([0, rng.uniform(0, 0.7)]), (shape[0], 1))
-    values *= spread(rng, rng.choice([0, 0, 0.6]), (8, shape[1]))[rng.integers(8, size=shape[0])]
+    values *= spread(rng, rng.choice([0, rng.random()]), (8, shape[1]))[rng.integers(8, size=shape[0])]
     values *= spread(rng, rng.choice([0, 0.8]), shape[1]) * log_uniform(rng, 0.7, 100)
     return counted(rng, np.abs(values)) if np.ptp(values, axis=0).min() == 0 or rng.random() < 0.3 else values
 
@@ -185,10 +190,10 @@ def compressed(rng, values):
 def normalised(rng, values):
     """Centre, scale or clip each marker; or leave them."""
     kind = rng.random()
-    if kind < 0.15:
-        return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9 if kind < 0.13 else 1)
-    if kind < 0.26:
-        values = values - values.min(axis=0) * (kind < 0.2)
+    if kind < 0.19:
+        return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9 if kind < 0.16 else 1)
+    if kind < 0.3:
+        values = values - values.min(axis=0) * (kind < 0.24)
         top = np.quantile(values, rng.choice([0.99, 0.999, 1]), axis=0)
         return (values / np.where(top > 0, top, 1)).clip(max=1)
-    return values * spread(rng, 0.8, values.shape[1]) if kind < 0.33 else values
+    return values * spread(rng, 0.8, values.shape[1]) if kind < 0.37 else values

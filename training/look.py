@@ -44,7 +44,7 @@ def main():
     rows = figure.subplots(N_TABLES, 2 * (N_HISTOGRAMS + len(PAIRS)), subplot_kw={"xticks": [], "yticks": []})
     for axes, number in zip(rows, rng.permutation(len(real)), strict=False):
         left, right = np.split(axes, 2)
-        draw(left, real[number], "tab:blue", rng)
+        draw(left, real[number][1], "tab:blue", rng)
         draw(right, simulated_table(rng, N_CELLS, 30), "tab:orange", rng)
     figure.suptitle("Real tables (blue) and simulated ones (orange), one to a row")
     figure.savefig(options.picture, dpi=90)

@@ -1,4 +1,4 @@
-"""The public labelled tables, as the network's training sees them. `docs/naming.md` credits their authors."""
+"""The public labelled tables, as the network's training sees them. `docs/naming-model.md` credits their authors."""
 
 import sys
 from pathlib import Path
@@ -20,8 +20,9 @@ from tables import COFACTORS
 MOST_CELLS = 20_000
 
 
-def real_tables(left_out_fold=None):
-    return [real_table(table) for table in tables() if fold_of(table) != left_out_fold]
+def real_tables():
+    """Return each table with its fold."""
+    return [(fold_of(table), real_table(table)) for table in tables()]
 
 
 def real_table(table):

@@ -12,8 +12,9 @@ from braque._naming.profiles import Role
 from braque._naming.tree import branches
 
 DRAWN_CELLS = 128
+COMPRESSED_SHARE = 0.4
 # Errors count more in a rare type, though less than in proportion.
-RARITY_POWER = 0.4
+RARITY_POWER = 0.55
 
 
 class Table(NamedTuple):
@@ -58,7 +59,7 @@ def pool_size(rng):
 
 
 def simulated_table(rng, n_cells, n_markers):
-    kind = rng.choice(["tissue", "suspension", "ideal", "noise"], p=[0.51, 0.36, 0.08, 0.05])
+    kind = rng.choice(["tissue", "suspension", "ideal", "noise"], p=[0.52, 0.34, 0.09, 0.05])
     variation = {"tissue": (0.25, 0.75), "suspension": (0.2, 0.6)}.get(kind, (0.1, 0.5))
     in_tissue = kind == "tissue" or (kind != "suspension" and rng.random() < 0.6)
     cells = simulate_cells(rng, n_cells, n_markers, in_tissue, rng.uniform(*variation))
@@ -71,7 +72,7 @@ def simulated_table(rng, n_cells, n_markers):
     if rng.random() < 0.08:
         values, is_spoilt = spoilt(rng, values)
         rows, positive[is_spoilt] = rows * ~is_spoilt, np.nan
-    if rng.random() < 0.36:
+    if rng.random() < COMPRESSED_SHARE:
         values = compressed(rng, values)
     members = np.eye(len(profiles().rows), dtype=bool)
     return Table(normalised(rng, values), cells.columns, cells.is_state, rows, members, positive)
@@ -99,7 +100,7 @@ def varied_table(rng, real, n_cells):
     if real.is_raw and rng.random() < 0.3:
         haze = np.abs(np.quantile(values, 0.99, axis=0)) * log_uniform(rng, 0.005, 0.15) * spread(rng, 0.7, n_markers)
         values = values + haze * spread(rng, rng.uniform(0, 0.4), (n_cells, 1)) * spread(rng, 0.15, values.shape)
-    if real.is_raw and rng.random() < 0.36:
+    if real.is_raw and rng.random() < COMPRESSED_SHARE:
         values = compressed(rng, values)
     unknown = np.full(values.shape, np.nan, np.float32)
     return Table(

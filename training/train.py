@@ -1,8 +1,9 @@
 """Train the network that names cells, and write its weights.
 
-python training/train.py                                    # the shipped weights
-python training/train.py --leave-out 0 --to fold0.npz       # without one of the four folds of studies
-python training/train.py --real-share 0 --to simulated.npz  # needs no real table
+It learns from simulated tables alone, and then, at a falling rate, from those and real ones.
+
+    python training/train.py                    # the shipped weights
+    python training/train.py --left-out FOLDER  # also simulated.npz, and fold0.npz to fold3.npz for the benchmarks
 """
 
 import argparse
@@ -11,20 +12,22 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tasks import batches
+from tasks import Task, batches
 
 from braque._naming.network import Inputs, Network
 from braque._naming.survey import WEIGHTS
 from braque._utils.atomic import staged_file
 
-STEPS = 16_000
+SIMULATED_STEPS = 8_000
+MIXED_STEPS = 3_200
+# This share of the mixed steps' tasks is made from real tables.
+REAL_SHARE = 0.4
 BATCH_SIZE = 8
 BATCHES_AT_ONCE = 8
-LEARNING_RATE = 4e-3
-# The shipped weights are a moving average over about this share of the steps.
-AVERAGED_SHARE = 0.05
-# This share of the tasks is made from real tables.
-REAL_SHARE = 0.3
+LEARNING_RATE = 3e-3
+WARM_UP_STEPS = 200
+# The weights that are kept are a moving average over about this many steps.
+AVERAGED_STEPS = 300
 POSITIVITY_WEIGHT = 3
 # Keeps a wrong label from outweighing the right ones.
 LEAST_LIKELIHOOD = 2e-3
@@ -46,15 +49,15 @@ class NewNetwork(Network):
 class Batches(torch.utils.data.Dataset):
     """Each item has a seed of its own, so the number of workers changes nothing."""
 
-    def __init__(self, real_tables, real_share, seed, n_steps):
-        self.real_tables, self.real_share, self.seed, self.n_steps = real_tables, real_share, seed, n_steps
+    def __init__(self, real_tables, seed, n_steps):
+        self.real_tables, self.seed, self.n_steps = real_tables, seed, n_steps
 
     def __len__(self):
         return self.n_steps // BATCHES_AT_ONCE
 
     def __getitem__(self, number):
-        rng = np.random.default_rng([self.seed, number])
-        return batches(rng, self.real_tables, self.real_share, BATCH_SIZE, BATCHES_AT_ONCE)
+        rng = np.random.default_rng([self.seed, len(self.real_tables), number])
+        return batches(rng, self.real_tables, REAL_SHARE, BATCH_SIZE, BATCHES_AT_ONCE)
 
 
 def losses(network, task):
@@ -72,25 +75,24 @@ def losses(network, task):
     return naming, ((errors * counts).sum(axis=(1, 2)) / (counts.sum(axis=(1, 2)) + 1e-6)).mean()
 
 
-def train(real_tables, real_share, seed, n_steps, n_workers, device):
-    """Return the weights by name. `n_workers` processes make the tasks beside this one."""
+def train(weights, real_tables, n_steps, seed, n_workers, device):
+    """Return the weights by name, after training those given, or else new ones."""
     torch.manual_seed(seed)
-    torch.set_num_threads(1)
-    data = Batches(real_tables, real_share, seed, n_steps)
-    network = NewNetwork({}, torch)
+    data = Batches(real_tables, seed, n_steps)
+    network = NewNetwork(
+        {name: torch.tensor(own, device=device).requires_grad_() for name, own in weights.items()}, torch
+    )
     network(Inputs(*(torch.from_numpy(array).to(device) for array in data[0][0].inputs)))
     parameters = list(network.parameters.values())
     averages = [parameter.detach().clone() for parameter in parameters]
     optimiser = torch.optim.AdamW(parameters, LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, n_steps, pct_start=0.05, cycle_momentum=False
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / n_steps if real_tables else 1)
     )
     loader = torch.utils.data.DataLoader(data, batch_size=None, num_workers=n_workers)
     start, recent = time.time(), []
-    for step, task in enumerate((task for some in loader for task in some), 1):
-        task = type(task)(
-            Inputs(*(array.to(device) for array in task.inputs)), *(array.to(device) for array in task[1:])
-        )
+    for step, (inputs, *answers) in enumerate((task for some in loader for task in some), 1):
+        task = Task(Inputs(*(array.to(device) for array in inputs)), *(array.to(device) for array in answers))
         naming, positivity = losses(network, task)
         optimiser.zero_grad()
         (naming + POSITIVITY_WEIGHT * positivity).backward()
@@ -98,35 +100,38 @@ def train(real_tables, real_share, seed, n_steps, n_workers, device):
         optimiser.step()
         schedule.step()
         with torch.no_grad():
-            torch._foreach_lerp_(averages, parameters, max(1 / step, 1 / (AVERAGED_SHARE * n_steps)))
+            torch._foreach_lerp_(averages, parameters, 1 / min(step, AVERAGED_STEPS))
         recent.append(torch.stack([naming, positivity]).detach())
-        if step % (n_steps // 10) == 0:
-            print(
-                f"step {step}, {time.time() - start:.0f} s, losses {torch.stack(recent).mean(axis=0).cpu().numpy()}",
-                flush=True,
-            )
+        if len(recent) == n_steps // 10:
+            naming, positivity = torch.stack(recent).mean(axis=0).tolist()
+            print(f"step {step}, {time.time() - start:.0f} s, losses {naming:.3f} and {positivity:.3f}", flush=True)
             recent = []
     return {name: average.cpu().numpy() for name, average in zip(network.parameters, averages, strict=True)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--to", type=Path, default=WEIGHTS)
-    parser.add_argument("--leave-out", type=int, choices=range(4), help="a fold of benchmarks/naming_scores.py")
-    parser.add_argument("--real-share", type=float, default=REAL_SHARE)
-    parser.add_argument("--steps", type=int, default=STEPS)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--workers", type=int, default=1, help="changes the time, and not the result")
-    parser.add_argument("--device", default="cpu")
-    options = parser.parse_args()
-    real = []
-    if options.real_share:
-        from real_tables import real_tables
+def save(weights, path):
+    with staged_file(path) as staged:
+        np.savez_compressed(staged, **weights)
 
-        real = real_tables(options.leave_out)
-    weights = train(real, options.real_share, options.seed, options.steps, options.workers, options.device)
-    with staged_file(options.to) as staged, staged.open("wb") as file:
-        np.savez_compressed(file, **weights)
+
+def main():
+    from real_tables import real_tables
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--left-out", type=Path, metavar="FOLDER")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", dest="n_workers", type=int, default=1, help="processes that make the tasks")
+    parser.add_argument("--device", default="cpu")
+    options = vars(parser.parse_args())
+    folder, real = options.pop("left_out"), real_tables()
+    torch.set_num_threads(1)
+    simulated = train({}, [], SIMULATED_STEPS, **options)
+    save(train(simulated, [table for _, table in real], MIXED_STEPS, **options), WEIGHTS)
+    if folder:
+        save(simulated, folder / "simulated.npz")
+        for left_out in sorted({fold for fold, _ in real}):
+            others = [table for fold, table in real if fold != left_out]
+            save(train(simulated, others, MIXED_STEPS, **options), folder / f"fold{left_out}.npz")
 
 
 if __name__ == "__main__":
