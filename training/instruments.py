@@ -59,7 +59,7 @@ def crosstalk(rng, n_markers, largest):
 
 def miscompensated(rng, values):
     """Remove too little or too much of what bright channels leak. Too much makes their cells negative in another."""
-    errors = crosstalk(rng, values.shape[1], log_uniform(rng, 0.005, 0.25))
+    errors = crosstalk(rng, values.shape[1], log_uniform(rng, 0.015, 0.4))
     return values + values @ (errors * rng.normal(-0.3, 0.7, errors.shape).astype(np.float32))
 
 
@@ -138,7 +138,7 @@ def idealised(rng, cells):
     background = log_uniform(rng, 0.01, 0.15) * spread(rng, rng.uniform(0.1, 0.5), shape)
     background *= np.where(rng.random(shape[1]) < 0.03, log_uniform(rng, 3, 100, shape[1]), 1)
     values = (cells.amounts * ~has_failed + background) * spread(rng, rng.choice([0, 0.7]), shape[1]) * 300
-    return miscompensated(rng, values - background.mean() * 300) if rng.random() < 0.15 else values, has_failed
+    return miscompensated(rng, values - background.mean() * 300) if rng.random() < 0.2 else values, has_failed
 
 
 def noise_only(rng, shape):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from biology import log_uniform, profiles, simulate_cells, spread
-from instruments import compressed, idealised, imaged, noise_only, normalised, spoilt, suspended
+from instruments import compressed, idealised, imaged, miscompensated, noise_only, normalised, spoilt, suspended
 
 from braque._naming.features import POOL_CELLS, draw_cells
 from braque._naming.network import Inputs
@@ -97,6 +97,8 @@ def varied_table(rng, real, n_cells):
     values = real.values[np.ix_(rows, markers)]
     if rng.random() < 0.2:
         values = values * spread(rng, rng.uniform(0, 0.3), (4, n_markers))[rng.integers(4, size=n_cells)]
+    if real.is_raw and values.min() < 0 and rng.random() < 0.3:
+        values = miscompensated(rng, values)
     if real.is_raw and rng.random() < 0.3:
         haze = np.abs(np.quantile(values, 0.99, axis=0)) * log_uniform(rng, 0.005, 0.15) * spread(rng, 0.7, n_markers)
         values = values + haze * spread(rng, rng.uniform(0, 0.4), (n_cells, 1)) * spread(rng, 0.15, values.shape)

@@ -24,11 +24,11 @@ MIXED_STEPS = 3_200
 REAL_SHARE = 0.4
 BATCH_SIZE = 8
 BATCHES_AT_ONCE = 8
-LEARNING_RATE = 3e-3
+LEARNING_RATE = 4e-3
 WARM_UP_STEPS = 200
 # The weights that are kept are a moving average over about this many steps.
 AVERAGED_STEPS = 300
-POSITIVITY_WEIGHT = 3
+POSITIVITY_WEIGHT = 2
 # Keeps a wrong label from outweighing the right ones.
 LEAST_LIKELIHOOD = 2e-3
 
@@ -61,13 +61,12 @@ class Batches(torch.utils.data.Dataset):
 
 
 def losses(network, task):
-    """Return the log loss of the types and their lineages, over all rounds, and that of positivity."""
-    rounds, log_odds = network(task.inputs)
+    """Return the log loss of the types and their lineages, and that of positivity."""
+    probabilities, log_odds = network(task.inputs)
     naming = 0
-    for weight, probabilities in zip([0.25] * (len(rounds) - 1) + [1], rounds, strict=True):
-        for right in (task.types, task.lineages):
-            likelihood = (probabilities * right).sum(axis=1) + LEAST_LIKELIHOOD
-            naming = naming - weight / 2 * (likelihood.log() * task.importance).sum(axis=1).mean()
+    for right in (task.types, task.lineages):
+        likelihood = (probabilities * right).sum(axis=1) + LEAST_LIKELIHOOD
+        naming = naming - (likelihood.log() * task.importance).sum(axis=1).mean() / 2
     counts = task.positive.isfinite() * task.inputs.weights[:, None].sqrt()
     errors = torch.nn.functional.binary_cross_entropy_with_logits(
         log_odds, task.positive.nan_to_num(), reduction="none"

@@ -1,7 +1,9 @@
 """The network that tells each cell's type and which markers it has. It sees values and roles, but no names.
 
-In each round, every marker is read anew, by how it looks in the cells that should have it and in those that should
-not. Every candidate type then weighs its markers, and learns from the other cells whether the table holds it at all.
+Every marker is read in the light of all its values, and every candidate type then weighs its markers in each cell.
+With the types known, each marker is read again, by how it looks in the cells that should and should not have it, to
+tell where it is positive. That reading does not return to the types: on real tables, a wrong guess then feeds itself.
+
 numpy runs this code for users, and torch runs it in training.
 """
 
@@ -16,7 +18,6 @@ from .profiles import Candidates, Role
 Array: TypeAlias = Any
 """An array of numpy or of torch."""
 
-ROUNDS = 3
 _N_ROLES = len(Role)
 # A type pools its markers by each role but the last, which is the unknown one.
 _N_POOLED_ROLES = _N_ROLES - 1
@@ -50,35 +51,36 @@ class Network:
         self.parameters = parameters
         self.xp = xp
 
-    def __call__(self, inputs: Inputs) -> tuple[list[Array], Array]:
-        """Return each round's probabilities, as types x cells, and the log odds that markers x cells are positive."""
+    def __call__(self, inputs: Inputs) -> tuple[Array, Array]:
+        """Return the probabilities of types x cells, and the log odds that markers x cells are positive."""
         xp = self.xp
         padding = 1e4 * (inputs.priors[..., 3:] - 1)
         prior = xp.log(xp.exp(3 * inputs.priors[..., :2]).sum(axis=-1, keepdims=True)) + padding
-        probabilities = [self._softmax(prior + 0 * inputs.weights[:, None])]
-        readings, fits = self.mlp("values", inputs.features, 48, 32), 0
-        for number in range(ROUNDS):
-            readings = self._read_markers(f"round{number}.", inputs, readings, probabilities[-1])
-            fits, scores = self._weigh_types(f"round{number}.", inputs, readings, fits, probabilities[-1])
-            probabilities.append(self._softmax(scores + prior / 2))
-        evidence = xp.concatenate([readings, _expected_roles(inputs, probabilities[-1]).mT], axis=-1)
-        return probabilities[1:], self.mlp("positive", evidence, 24, 1)[..., 0]
+        expected = _expected_roles(inputs, self._softmax(prior + 0 * inputs.weights[:, None]))
+        readings = self.mlp("values", inputs.features, 64, 32)
+        attention = xp.exp(4 * xp.tanh(self.dense("attention", readings, 5) / 4)).mT
+        readings = self._read_markers("first.", inputs, readings, expected, attention)
+        probabilities = self._softmax(self._weigh_types(inputs, readings) + prior / 2)
+        expected = _expected_roles(inputs, probabilities)
+        readings = self._read_markers("second.", inputs, readings, expected, expected)
+        return probabilities, 2 * self.dense("positive", readings, 1)[..., 0]
 
-    def _read_markers(self, at: str, inputs: Inputs, readings: Array, probabilities: Array) -> Array:
-        """Revise markers x cells x channels, given the probabilities of the types."""
+    def _read_markers(self, at: str, inputs: Inputs, readings: Array, expected: Array, kinds: Array) -> Array:
+        """Revise markers x cells x channels, given each marker's mean over some kinds of cells, and the other markers.
+
+        `expected` and `kinds` are weights, as markers x roles x cells and markers x kinds x cells.
+        """
         xp = self.xp
         n_pools, n_markers, n_cells, width = readings.shape
         is_marker = inputs.roles[:, 0].sum(axis=-1)[..., None]
         even = is_marker / is_marker.sum(axis=1, keepdims=True)
-        expected = _expected_roles(inputs, probabilities)
 
-        # Each marker is averaged over the cells that have it in each role, and over two kinds that are learnt.
-        attention = xp.exp(4 * xp.tanh(self.dense(at + "attention", readings, 2) / 4)).mT
-        members = xp.concatenate([expected, attention], axis=2) * inputs.weights[:, None, None]
+        members = kinds * inputs.weights[:, None, None]
         sizes = members.sum(axis=-1, keepdims=True) + 1e-3
         means = (members / sizes @ readings).reshape(n_pools, n_markers, -1)
-        marker = self.dense(at + "marker", xp.concatenate([means, xp.log(sizes[..., 0]) / 3], axis=-1), 64).clip(min=0)
-        marker = marker + self.dense(at + "panel", even.mT @ marker, 64).clip(min=0)
+        facts = [means, xp.log(sizes[..., 0]) / 3, (expected @ inputs.weights[:, None, :, None])[..., 0]]
+        marker = self.dense(at + "marker", xp.concatenate(facts, axis=-1), 96).clip(min=0)
+        marker = marker + self.dense(at + "panel", even.mT @ marker, 96).clip(min=0)
         scale, shift = (self.dense(at + name, marker, 48)[:, :, None] for name in ("scale", "shift"))
 
         cell = (even.mT @ readings.reshape(n_pools, n_markers, -1)).reshape(n_pools, 1, n_cells, width)
@@ -86,13 +88,11 @@ class Network:
         hidden = hidden * (1 + xp.tanh(scale)) + shift + self.mlp(at + "cell", cell, 48, 48)
         return self._normalised(readings + self.dense(at + "revision", hidden.clip(min=0), width))
 
-    def _weigh_types(
-        self, at: str, inputs: Inputs, readings: Array, fits: Array, probabilities: Array
-    ) -> tuple[Array, Array]:
-        """Revise types x cells x channels, and score each type in each cell."""
+    def _weigh_types(self, inputs: Inputs, readings: Array) -> Array:
+        """Score types x cells."""
         xp = self.xp
         n_pools, n_markers, n_cells, _ = readings.shape
-        n_types = probabilities.shape[1]
+        n_types = inputs.roles.shape[1]
         by_role = inputs.roles[..., :_N_POOLED_ROLES].mT
         counts = by_role.sum(axis=-1)
 
@@ -101,37 +101,19 @@ class Network:
             sums = sums.reshape(n_pools, n_types, _N_POOLED_ROLES, n_cells, -1)
             return sums.swapaxes(2, 3).reshape(n_pools, n_types, n_cells, -1)
 
-        means = pooled(by_role / (counts[..., None] + 0.5), self.dense(at + "mean", readings, 3))
-        peaks = pooled(by_role, xp.exp((2 * self.dense(at + "peak", readings, 3)).clip(max=15)))
-        fits = fits + self.dense(at + "means", means, 16) + self.dense(at + "peaks", xp.log(peaks + 0.05) / 2, 16)
-        fits = self._normalised(fits)
+        means = pooled(by_role / (counts[..., None] + 0.5), self.dense("mean", readings, 4))
+        peaks = pooled(by_role, xp.exp((2 * self.dense("peak", readings, 4)).clip(max=15)))
+        fits = self._normalised(self.dense("fit", xp.concatenate([means, xp.log(peaks + 0.05) / 2], axis=-1), 24))
 
-        members = probabilities * inputs.weights[:, None]
-        sizes = members.sum(axis=-1, keepdims=True) + 1e-4
-        own_cells, all_cells = (members / sizes)[:, :, None] @ fits, inputs.weights[:, None, None] @ fits
-        facts = [own_cells[:, :, 0], all_cells[:, :, 0], xp.log(sizes) / 3, xp.log1p(counts), inputs.priors]
-        kind = self.dense(at + "type", xp.concatenate(facts, axis=-1), 48).clip(min=0)
-        kind = kind + self.dense(at + "table", sizes.mT @ kind, 48).clip(min=0)
-        rivals = (probabilities[..., None] * fits).sum(axis=1, keepdims=True)
-        hidden = self.dense(at + "fit", fits, 24) + self.dense(at + "context", kind, 24)[:, :, None]
-        likeness = self._likeness(at, inputs, readings, members / (sizes + 0.01))
-        hidden = hidden + self.dense(at + "likeness", likeness, 24)
-        hidden = (hidden + self.dense(at + "rivals", rivals, 24)).clip(min=0)
+        in_all_cells = (inputs.weights[:, None, None] @ fits)[:, :, 0]
+        facts = xp.concatenate([in_all_cells, xp.log1p(counts), inputs.priors], axis=-1)
+        kind = self.dense("type", facts, 48).clip(min=0)
+        hidden = (self.dense("hidden", fits, 40) + self.dense("context", kind, 40)[:, :, None]).clip(min=0)
 
         # Like log-likelihoods, these add up over markers, so that one marker can part two types in any panel.
-        votes = self.dense(at + "vote", readings, _N_ROLES).mT.reshape(n_pools, -1, n_cells)
-        scores = (
-            inputs.roles.reshape(n_pools, n_types, -1) @ votes / 4 + 2 * self.dense(at + "score", hidden, 1)[..., 0]
-        )
-        return fits, scores + self.dense(at + "presence", kind, 1)
-
-    def _likeness(self, at: str, inputs: Inputs, readings: Array, members: Array) -> Array:
-        """Compare each cell with the members of each type in this table, in all markers, whatever their roles."""
-        traits = self.xp.tanh(self.dense(at + "trait", readings, 2)).swapaxes(1, 2)
-        traits = (traits * inputs.roles[:, :1].sum(axis=-1)[..., None]).reshape(*inputs.weights.shape, -1)
-        traits = traits - inputs.weights[:, None] @ traits
-        centres = members @ traits
-        return self.xp.arcsinh(centres @ traits.mT - (centres * centres).sum(axis=-1, keepdims=True) / 2)[..., None]
+        votes = self.dense("vote", readings, _N_ROLES).mT.reshape(n_pools, -1, n_cells)
+        scores = inputs.roles.reshape(n_pools, n_types, -1) @ votes / 4
+        return scores + 2 * self.dense("score", hidden, 1)[..., 0] + self.dense("presence", kind, 1)
 
     def dense(self, name: str, inputs: Array, width: int) -> Array:
         """Apply a linear layer with `width` outputs to the last axis."""

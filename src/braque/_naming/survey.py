@@ -50,8 +50,8 @@ def survey(values: np.ndarray, candidates: Candidates) -> Survey:
     def judge(number: int) -> tuple[np.ndarray, ...]:
         n_cells = int(share * _DRAWN_CELLS) // len(pools)
         drawn = draw_cells(values[pools[number]], n_cells, np.random.default_rng(number))
-        rounds, log_odds = network(Inputs.of(drawn, candidates))
-        return pools[number][drawn.rows], drawn.weights / len(pools), rounds[-1][0].T, expit(log_odds[0].T)
+        types, log_odds = network(Inputs.of(drawn, candidates))
+        return pools[number][drawn.rows], drawn.weights / len(pools), types[0].T, expit(log_odds[0].T)
 
     rows, weights, types, positive = map(np.concatenate, zip(*map_threads(judge, range(len(pools))), strict=True))
     staining = usual_staining(values[rows], weights, positive)
