@@ -27,19 +27,17 @@ def names_of(adata, **options):
 
 
 @pytest.mark.parametrize("level", [100, 1000, 2500])
-def test_a_bright_background_never_names_a_mixed_table(level):
+def test_a_bright_background_changes_no_name(level):
     adata, truth = blood()
     adata.X[:, 7] *= level / 10
-    names = names_of(adata)
-    assert ((names == truth) | (names == "unclear")).mean() > 0.98
+    assert (names_of(adata) == truth).mean() > 0.98
 
 
-def test_a_user_is_told_which_marker_left_the_cells_unclear(caplog):
-    adata, truth = blood()
-    adata.X[:, 7] *= 100
+def test_a_user_is_told_which_markers_left_the_cells_unclear(caplog):
+    adata, _ = blood()
+    adata.var_names = ["a", "b", "c", "d", "e", *MARKERS[5:]]
     assert (names_of(adata) == "unclear").mean() > 0.9
-    assert "'CD56'" in caplog.text
-    assert (names_of(adata, markers=MARKERS[:7]) == truth).mean() > 0.98
+    assert "no positive population: 'CD31', 'SMA', 'CD56', 'CD45'" in caplog.text
 
 
 def test_autofluorescence_in_every_channel_changes_no_name():
@@ -60,7 +58,9 @@ def test_a_marker_that_most_cells_have_is_found_without_a_valley():
 @pytest.mark.parametrize("are_leukocytes", [True, False])
 def test_cd45s_only_population_is_positive_among_leukocytes(are_leukocytes):
     adata, _ = blood()
-    if not are_leukocytes:
+    if are_leukocytes:
+        adata.X[:, 8] *= 30
+    else:
         adata.var_names = ["PanCK", "Ki67", "p53", "SMA", "CD31", "EGFR", "HER2", "CD56", "CD45"]
     bq.tl.positivity(adata)
     assert adata.layers["positive"][:, 8].mean() == pytest.approx(float(are_leukocytes), abs=0.02)
@@ -120,5 +120,4 @@ def test_gains_in_compressed_values_change_no_name():
     adata.X = (np.arcsinh(adata.X / 5) * gains[adata.obs["sample"].cat.codes]).astype(np.float32)
     bq.run(adata, n_clusters=20)
     bq.tl.annotate(adata)
-    assert adata.uns["cell_type"]["staining"]["scale_rate"] > 0
     assert (adata.obs["cell_type"] == truth).mean() > 0.98

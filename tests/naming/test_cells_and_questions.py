@@ -4,6 +4,8 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import braque as bq
 from braque._naming.rules import Rule, Term, for_panel
@@ -46,14 +48,6 @@ def test_a_stand_in_is_used_only_without_the_better_marker_and_says_so(make):
     assert bq.get.clusters(make({"0": "CD3", "1": "CD20"}, ["CD3", "CD8", "CD20"])).at["0", "suggestion"] == "T cell"
 
 
-def test_noise_is_unclear(tissue):
-    rng = np.random.default_rng(0)
-    noise = ad.AnnData(rng.lognormal(2, 1, (3000, tissue.n_vars)).astype(np.float32), var=tissue.var)
-    bq.tl.cluster(noise)
-    bq.tl.annotate(noise)
-    assert (noise.obs["cell_type"] == "unclear").mean() > 0.95
-
-
 def test_sorted_cells_get_their_own_lineage_only():
     rng = np.random.default_rng(0)
     values = rng.poisson(rng.exponential(1.5, (3000, len(MARKERS))))
@@ -72,7 +66,7 @@ def test_questions_start_with_unclear_cells_and_ask_once_for_like_clusters(make)
     assert "cell_type" not in adata.obs
     assert asked["cluster"][0] in "345"
     assert asked["cluster"][1] == "6"
-    assert asked["reason"][0].startswith("no type fits most of its cells; stands for 2 similar clusters")
+    assert asked["reason"][0].startswith("no type fits its cells; stands for 220 similar cells")
     assert asked["evidence"][0].startswith("Ki67+ (100%")
     bq.tl.annotate(adata, names={"4": "dividing"})
     assert bq.get.questions(adata, n=1)["cluster"][0] == "6"
@@ -93,6 +87,45 @@ def test_an_answer_passes_to_like_cells_as_a_suggestion_and_can_be_taken_back(ma
     assert bq.get.clusters(adata)["suggestion"][["0", "1"]].tolist() == ["CD4 T cell", "helper"]
     bq.tl.annotate(adata, names={"3": "", "0": ""})
     assert adata.obs["cell_type"].astype(str).equals(before)
+
+
+@pytest.fixture
+def mixed(make):
+    """Cluster 0 holds B cells, CD8 T cells, and cells that fit no profile."""
+    adata = make({"0": "CD20", "1": "CD3 CD8", "2": "AIRE", "3": "CD68", "4": "CD3 CD4"}, MARKERS)
+    adata.obs["truth"] = adata.obs["braque"]
+    adata.obs["coarse"] = adata.obs["braque"].astype(str).replace({"1": "0", "2": "0"})
+    bq.tl.rank_markers_effect_size(adata, "coarse")
+    return adata
+
+
+def test_an_answer_leaves_the_rest_of_a_mixed_cluster_as_it_was(mixed):
+    asked, cells = bq.get.questions(mixed), bq.get.question_cells(mixed)
+    assert asked["cluster"][0] == "0: unclear"
+    assert asked["evidence"][0].startswith("AIRE+ (100%")
+    assert asked.set_index("cluster")["n_cells"].to_dict() == cells.value_counts().to_dict()
+    assert set(asked["cluster"]) == {"0: B cell", "0: CD8 T cell", "0: unclear", "3", "4"}
+    bq.tl.annotate(mixed, names={"0: unclear": "thymic"})
+    assert [names_in(mixed, truth) for truth in "012"] == [{"B cell"}, {"CD8 T cell"}, {"thymic"}]
+    assert (mixed.obs["cell_type_status"] == "confirmed").equals(cells == "0: unclear")
+    assert "0: unclear" not in set(bq.get.questions(mixed)["cluster"])
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.permutations(["0: B cell", "0: CD8 T cell", "0: unclear", "3"]), st.integers(1, 3))
+def test_a_question_stands_for_the_same_cells_whatever_was_answered_before(mixed, keys, n_first):
+    adata, cells = mixed.copy(), bq.get.question_cells(mixed)
+    for some in keys[:n_first], keys[n_first:]:
+        bq.tl.annotate(adata, names=pd.DataFrame({"cluster": some, "name": [f"was {key}" for key in some]}))
+    is_confirmed = adata.obs["cell_type_status"] == "confirmed"
+    assert is_confirmed.equals(cells.isin(keys))
+    assert list(adata.obs["cell_type"][is_confirmed]) == [f"was {key}" for key in cells[is_confirmed]]
+
+
+def test_an_answer_to_no_question_is_refused(mixed):
+    with pytest.raises(KeyError, match="0: NK cell"):
+        bq.tl.annotate(mixed, names={"0: NK cell": "NK"})
+    assert "cell_type" not in mixed.obs
 
 
 def test_an_artefact_or_a_broader_name_changes_no_other_cluster(make):

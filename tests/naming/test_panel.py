@@ -56,7 +56,7 @@ def test_a_panel_renames_explains_and_survives_a_file(make, tmp_path):
     ]
     assert bq.get.clusters(adata).loc["1", ["cell_type", "evidence"]].tolist() == [
         "T cell",
-        "CD3+ (100%, median 199)",
+        "CD3+ (100%, median 199), CD20- (0%)",
     ]
     assert "0: PD-1" in [text.get_text() for text in bq.pl.tiers_spatial(adata).legends[0].get_texts()]
 

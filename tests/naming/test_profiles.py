@@ -65,6 +65,11 @@ def test_a_leukocytes_marker_without_cd45_makes_no_leukocyte(make, phenotype, wr
     assert (named(make, [*TISSUE, phenotype]).obs["cell_type"] == wrong).mean() < 0.01
 
 
+@pytest.mark.parametrize("others", [["PanCK", "Vimentin"], ["PanCK", "CD44 CD45 CD3"]])
+def test_a_marker_that_many_lineages_share_names_none_of_them(make, others):
+    assert last_name(named(make, [*others, "CD45 CD3", "CD45 CD20", "CD45"])) == "unclear"
+
+
 def test_absent_types_are_ruled_out_with_their_subtypes_until_the_next_plain_call(make, tmp_path):
     adata = named(make, [*TISSUE, "PanCK MUC2", "CD45 CD3 CD4 FoxP3"], absent=["epithelial cell", "Regulatory T cell"])
     assert bq.get.clusters(adata)["cell_type"].tolist()[-3:] == ["unclear", "unclear", "CD4 T cell"]
@@ -82,6 +87,7 @@ def test_absent_types_are_ruled_out_with_their_subtypes_until_the_next_plain_cal
     ("row", "phenotype"),
     [
         ({"always": "mNeonGreen"}, "mNeonGreen"),
+        ({"always": "CD45", "in_tissue": "main"}, "CD45"),
         ({"parent": "CD4 T cell", "always": "RORgt"}, "CD45 CD3 CD4 RORgt"),
         ({"parent": "Macrophage", "positive": "SPP1", "negative": "CD3"}, "CD45 CD68 SPP1"),
     ],

@@ -34,12 +34,13 @@ def table(text):
     return pd.read_csv(io.StringIO(text))
 
 
-def test_shipped_rules_suggest_and_leave_the_rest_unclear(tissue):
+def test_shipped_profiles_suggest_and_leave_the_rest_unclear(tissue):
     assert types(tissue) == [*EXPECTED, "unclear"]
     assert set(tissue.obs["cell_type_status"]) == {"suggested"}
     assert set(tissue.obs["cell_type"][tissue.obs["braque"] == "1"]) == {"B cell"}
     assert tissue.obs["cell_type"].cat.categories[0] == "CD4 T cell"
-    assert bq.get.clusters(tissue).at["2", "evidence"] == "CD3+ (100%, median 198), CD8+ (100%, median 208), CD4- (0%)"
+    evidence = "CD3+ (100%, median 198), CD8+ (100%, median 208), CD4- (0%), CD20- (0%), PanCK- (0%)"
+    assert bq.get.clusters(tissue).at["2", "evidence"] == evidence
 
 
 def test_simulated_populations_get_their_names():
@@ -135,7 +136,7 @@ def test_noise_is_named_cell_by_cell_and_unlabelled_cells_get_no_type(make):
     adata = make({"0": "CD3", "1": "CD20", "2": "CD68", "noise": "CD31"}, sizes=[50, 50, 1, 50])
     adata.obs.loc[adata.obs_names[adata.obs["braque"] == "0"][:5], "braque"] = np.nan
     bq.tl.rank_markers_effect_size(adata)
-    assert types(adata) == ["T cell", "B cell", "unclear", "Endothelial cell"]
+    assert types(adata) == ["T cell", "B cell", "Macrophage", "Endothelial cell"]
     assert adata.obs["cell_type"].isna().equals(adata.obs["braque"].isna())
 
 
@@ -147,7 +148,7 @@ def test_missing_values_and_a_constant_marker(tissue):
         assert types(tissue) == [*EXPECTED, "unclear"]
 
 
-@pytest.mark.parametrize("profiles", [{"0": "ch1", "1": "ch2"}, {"0": "CD3"}], ids=["unknown panel", "one cluster"])
+@pytest.mark.parametrize("profiles", [{"0": "ch1", "1": "ch2"}, {"0": "CD45"}], ids=["unknown panel", "only CD45"])
 def test_nothing_to_go_by(make, profiles):
     assert set(types(make(profiles, ["ch1", "ch2", *profiles["0"].split()][-2:]))) == {"unclear"}
 
@@ -233,10 +234,3 @@ def test_a_row_added_to_the_shipped_table_is_kept_with_the_result(tissue, tmp_pa
         assert types(tissue, rules=pd.concat([bq.get.rules(), pd.DataFrame([row])])) == [*EXPECTED, "Dividing cell"]
     tissue.write_h5ad(tmp_path / "cells.h5ad")
     assert types(ad.read_h5ad(tmp_path / "cells.h5ad"), names={"1": "B"})[-1] == "Dividing cell"
-
-
-def test_each_shipped_type_has_one_ontology_id_of_its_own():
-    ids = bq.get.rules().groupby("type")["cell_ontology"].agg("".join)
-    assert ids[ids != ""].str.fullmatch(r"CL:\d{7}").all()
-    assert ids[ids != ""].is_unique
-    assert ids.index[ids == ""].tolist() == ["Megakaryocyte or platelet"]

@@ -1,6 +1,5 @@
 """The definitions of types as they stand on one panel."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -13,9 +12,6 @@ from .gating import Gating
 from .profiles import Candidates, ProfileTable, Role
 from .rules import Rule, Term, for_panel, markers_in
 from .vocabulary import Spellings
-
-# A marker that this many lineages have, such as CD45, is the evidence for none of them.
-_MANY_LINEAGES = 4
 
 
 @dataclass(frozen=True)
@@ -65,8 +61,6 @@ class PanelTypes:
         table, roles = self._table, self._table.roles_in(self._columns, self.is_state)
         roots = np.array([lineage[0] if lineage else "" for lineage in table.lineages])
         in_root = {root: roles[roots == root].max(axis=0) for root in dict.fromkeys(roots[1:])}
-        usual = {(root, marker) for root, own in zip(roots, roles, strict=True) for marker in _usual(own)}
-        common = {marker for marker, n in Counter(marker for _, marker in usual).items() if n >= _MANY_LINEAGES}
 
         def measured(names: tuple[str, ...]) -> list[int]:
             return [int(at) for column in table.columns_of(names) for at in np.flatnonzero(self._columns == column)]
@@ -75,9 +69,9 @@ class PanelTypes:
             return [Term((self.markers[marker],), level) for marker in markers]
 
         telling = []
-        for row in self.definitions.profiles:
+        for row, is_common in zip(self.definitions.profiles, table.is_common[1:, self._columns], strict=True):
             choices = [measured(row.always), measured(row.often)]
-            specific = [[marker for marker in own if marker not in common] for own in choices]
+            specific = [[marker for marker in own if not is_common[marker]] for own in choices]
             telling.append(next(filter(None, specific + choices), []))
         firsts = [own[0] for own, row in zip(telling, table.rows[1:], strict=True) if own and not row.parent]
         rules = []
@@ -91,7 +85,3 @@ class PanelTypes:
         # Rows that the panel has no marker for say nothing beside one that it has.
         shown = {rule.name for rule in rules if not rule.unless_measured}
         return [rule for rule in rules if not rule.unless_measured or rule.name not in shown]
-
-
-def _usual(roles: np.ndarray) -> list[int]:
-    return np.flatnonzero((roles == Role.OFTEN) | (roles == Role.ALWAYS)).tolist()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .tree import ROOT, Lineage
+from .tree import ROOT, Lineage, branches
 from .vocabulary import Spellings
 
 
@@ -35,6 +35,8 @@ MOUSE, HUMAN = "mouse", "human"
 MOUSE_MARKERS = "B220 Ly6C Ly6G Gr-1 NK1.1 F4/80 Siglec-F Siglec-H Ter119 Sca-1 CD16/32 CD90.2 CD301b CD200R3".split()
 # A panel with one of those may still hold human cells, as those of a graft.
 _HUMAN_AMONG_MOUSE = 0.1
+# A marker says little for a type if this many lineages have it as surely, as with CD45.
+_MANY_LINEAGES = 6
 
 
 class Profile(NamedTuple):
@@ -65,11 +67,14 @@ class Candidates(NamedTuple):
     """Candidates x depths x markers: those that set each type of a lineage apart from its parent."""
 
     def resting_on(self, is_stained: np.ndarray) -> "Candidates":
-        """Count a subtype as its parent if its own markers are positive nowhere: a failed stain proves no absence."""
-        depths = np.arange(1, self.grounds.shape[1] + 1) * (self.grounds & is_stained).any(axis=2)
-        return self._replace(
-            lineages=[own[:depth] for own, depth in zip(self.lineages, depths.max(axis=1, initial=1), strict=True)]
-        )
+        """Count a type as its parent unless some marker sets it apart.
+
+        That of a subtype must be positive in some cells, since a failed stain proves no absence.
+        """
+        is_shown = (self.grounds & is_stained).any(axis=2)
+        is_shown[:, 0] = self.grounds[:, 0].any(axis=1)
+        depths = (is_shown * np.arange(1, is_shown.shape[1] + 1)).max(axis=1)
+        return self._replace(lineages=[own[:depth] for own, depth in zip(self.lineages, depths, strict=True)])
 
     def roles_of(self, lineage: Lineage) -> np.ndarray:
         """Return the roles on which a type's profiles agree. Of unclear cells nothing is known."""
@@ -103,6 +108,11 @@ class ProfileTable:
             for role, columns in enumerate((never, sometimes, often, always)):
                 self.roles[number, columns] = role
             self._is_own[number, [*always, *never, *often[inherited[often] == Role.UNKNOWN]]] = True
+        sureness, roots = np.where(self.roles == Role.UNKNOWN, Role.ABSENT, self.roles), branches(self.lineages, 1)
+        in_lineages = np.array([sureness[roots == root].max(axis=0) for root in np.unique(roots)])
+        self.is_common = (sureness > Role.ABSENT) & ((in_lineages >= sureness[:, None]).sum(axis=1) >= _MANY_LINEAGES)
+        # A person's type may rest on nothing else.
+        self.is_common &= (self._is_own & ~self.is_common).any(axis=1, keepdims=True)
 
     def _lineage(self, number: int) -> Lineage:
         return (*self._lineage(self._parents[number]), self.rows[number].name) if number else ()
@@ -133,7 +143,7 @@ class ProfileTable:
             parent = self._parents[number]
             homes[number] = number if own[number].any() and weights[number] else homes[parent]
             grounds[number] = grounds[parent]
-            grounds[number, len(self.lineages[parent])] = own[number]
+            grounds[number, len(self.lineages[parent])] = own[number] & ~self.is_common[number, columns]
         shares = np.zeros((len(self.rows), 2))
         np.add.at(shares, homes, self.abundances.prod(axis=2) * weights[:, None])
         is_kept = shares.any(axis=1)
