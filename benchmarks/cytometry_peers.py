@@ -25,12 +25,17 @@ def parc(values, seed=0):
     return np.array(model.labels)
 
 
-def cycombine(values, batches, seed=0):
+def cycombine(values, batches, seed=0, grid_size=8):
+    """Take the steps of `batch_correct`, whose `flowsom.FlowSOM` 0.2.2 fails on an empty node under pandas 3."""
     import cycombinepy
+    from flowsom.models import SOMEstimator
 
     obs = pd.DataFrame({"batch": np.asarray(batches, str)}, index=map(str, range(len(values))))
-    adata = ad.AnnData(values.copy(), obs=obs)
-    cycombinepy.batch_correct(adata, batch_key="batch", seed=seed, out_layer="out")
+    adata, scaled = (ad.AnnData(values.copy(), obs=obs.copy()) for _ in range(2))
+    cycombinepy.normalize(scaled, method="scale", batch_key="batch")
+    nodes = SOMEstimator(xdim=grid_size, ydim=grid_size, seed=seed).fit_predict(scaled.X)
+    adata.obs["node"] = pd.Categorical(nodes.astype(str))
+    cycombinepy.correct_data(adata, label_key="node", batch_key="batch", out_layer="out")
     return np.asarray(adata.layers["out"], np.float32)
 
 

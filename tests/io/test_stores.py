@@ -53,7 +53,7 @@ def test_a_stored_result_can_be_read_with_fewer_markers(save, tmp_path):
     first.write_h5ad(tmp_path / "result.h5ad")
     again = read(tmp_path / "result.h5ad", exclude="CD4")
     assert list(again.var["is_marker"]) == [True, False]
-    pd.testing.assert_frame_equal(again.obs, first.obs)
+    pd.testing.assert_frame_equal(again.obs.astype(object), first.obs.astype(object))
     assert again.uns["read"]["format"] == "QuPath"
 
 

@@ -91,12 +91,12 @@ def test_cycombine_keeps_states_unless_a_covariate_says_what_to_keep(slides):
     slides.obs["treated"] = np.arange(slides.n_obs) // N_SAMPLES % 2
     slides.X[slides.obs["sample"] == "s1", slides.var_names.get_loc("Ki67")] *= 4
     bq.pp.arcsinh(slides)
-    before = slides.obs_vector("Ki67", layer="arcsinh")
+    before = slides.to_df("arcsinh")["Ki67"]
     bq.pp.correct_batches(slides, batch_key="sample")
-    np.testing.assert_array_equal(slides.obs_vector("Ki67", layer="corrected"), before)
+    np.testing.assert_array_equal(slides.to_df("corrected")["Ki67"], before)
     bq.run(slides, batch_key="sample", covariate_key="treated")
     assert list(slides.uns["corrected"]["levels"]) == ["0", "1"]
-    after, is_bright = slides.obs_vector("Ki67", layer="corrected"), slides.obs["sample"] == "s1"
+    after, is_bright = slides.to_df("corrected")["Ki67"], slides.obs["sample"] == "s1"
     assert (
         after[is_bright].mean() - after[~is_bright].mean() < 0.4 < before[is_bright].mean() - before[~is_bright].mean()
     )

@@ -36,7 +36,7 @@ class CellTypes:
     artefact: np.ndarray
 
     @classmethod
-    def read(cls, adata: AnnData, key: str) -> "CellTypes":
+    def read(cls, adata: AnnData, key: str) -> CellTypes:
         """Read the types in `obs[key]`. If braque never wrote that column, all of its names are a person's."""
         names = _text(obs_column(adata, key))
         has_name = names.codes >= 0
@@ -50,7 +50,7 @@ class CellTypes:
         return cls(names, own | (has_name & marked_confirmed), own, artefacts_of(adata))
 
     @classmethod
-    def unnamed(cls, adata: AnnData) -> "CellTypes":
+    def unnamed(cls, adata: AnnData) -> CellTypes:
         """Start with no names, and with the artefact marks that there are."""
         nobody = np.zeros(adata.n_obs, bool)
         return cls(_repeated(None, adata.n_obs), nobody, nobody, artefacts_of(adata))
@@ -60,20 +60,18 @@ class CellTypes:
         """Whether each name is suggested or confirmed."""
         return pd.Categorical.from_codes(np.where(self.names.codes < 0, -1, self.confirmed), [SUGGESTED, CONFIRMED])
 
-    def has_words_of(self, other: "CellTypes") -> bool:
+    def has_words_of(self, other: CellTypes) -> bool:
         """Tell whether the confirmed names and the marks are those of another state of the same cells."""
         same_cells = np.array_equal(self.confirmed, other.confirmed) and np.array_equal(self.artefact, other.artefact)
         return same_cells and bool(_equal(self.names, other.names)[self.confirmed].all())
 
-    def take(self, rows: np.ndarray) -> "CellTypes":
+    def take(self, rows: np.ndarray) -> CellTypes:
         """Return the entries of these rows. A row of -1 gives a cell without a name."""
         found = rows >= 0
         names = self.names.take(rows, allow_fill=True)
         return CellTypes(names, self.confirmed[rows] & found, self.own[rows] & found, self.artefact[rows] & found)
 
-    def confirm(
-        self, cells: np.ndarray, names: str | pd.Categorical, artefact: bool | np.ndarray = False
-    ) -> "CellTypes":
+    def confirm(self, cells: np.ndarray, names: str | pd.Categorical, artefact: bool | np.ndarray = False) -> CellTypes:
         """Give the cells in a mask a person's name, or names, and mark or unmark them as artefacts."""
         names = _repeated(names, len(cells)) if isinstance(names, str) else names
         return CellTypes(
@@ -83,21 +81,21 @@ class CellTypes:
             np.where(cells, artefact, self.artefact),
         )
 
-    def withdraw(self, cells: np.ndarray) -> "CellTypes":
+    def withdraw(self, cells: np.ndarray) -> CellTypes:
         """Take back the names and marks of the cells in a mask."""
         names = _where(cells, _repeated(None, len(cells)), self.names)
         return CellTypes(names, self.confirmed & ~cells, self.own & ~cells, self.artefact & ~cells)
 
-    def adopt(self, other: "CellTypes", cells: np.ndarray) -> "CellTypes":
+    def adopt(self, other: CellTypes, cells: np.ndarray) -> CellTypes:
         """Within a mask, take the confirmed names and the marks of the same cells in another result."""
         adopted = self.confirm(cells & other.confirmed, other.names, other.artefact)
         return replace(adopted, artefact=adopted.artefact | (cells & other.artefact))
 
-    def suggest(self, names: pd.Categorical) -> "CellTypes":
+    def suggest(self, names: pd.Categorical) -> CellTypes:
         """Give suggestions to the cells that are not confirmed."""
         return replace(self, names=_where(self.confirmed, self.names, names))
 
-    def inherit(self, names: pd.Categorical, confirmed: np.ndarray, artefact: np.ndarray) -> "CellTypes":
+    def inherit(self, names: pd.Categorical, confirmed: np.ndarray, artefact: np.ndarray) -> CellTypes:
         """Take a reference's names. They yield to these cells' own, and its suggestions to any confirmed name."""
         renamed = confirmed & ~self.own
         return replace(

@@ -6,7 +6,7 @@ in pandas, so `uns["braque_palette"]` also holds each colour by label. Where the
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ class Swatch(NamedTuple):
     """The colour that it is a shade of, or "user" if the user chose it."""
 
 
-Swatches: TypeAlias = dict[str, Swatch]
+type Swatches = dict[str, Swatch]
 
 
 def group_colours(adata: AnnData, key: str) -> dict[str, str]:

@@ -29,7 +29,7 @@ _BLOCK_CELLS = 8192
 class SampleGains:
     """Gains, with the names of their rows and columns."""
 
-    gains: "Gains"
+    gains: Gains
     samples: pd.Categorical
     """The sample of each cell that they were found for."""
     markers: list[str]

@@ -1,7 +1,6 @@
 """Fitting a mixture to each marker alone."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,11 @@ from .._utils.messages import listed, log
 from .labels import samples_of
 from .selection import Selection
 
-Fit = TypeVar("Fit")
-
 # In a smaller sample, a sparse marker is often constant by chance.
 _MIN_SAMPLE_CELLS = 50
 
 
-def fit_each_marker(
+def fit_each_marker[Fit](
     adata: AnnData, chosen: Selection, sample_key: str | None, fit: Callable[[np.ndarray], Fit]
 ) -> tuple[dict[str, Fit], list[int]]:
     """Call `fit` on each marker's sorted values, less missing ones and samples in which it is constant.

@@ -43,7 +43,7 @@ class Suggested(NamedTuple):
     confidence: np.ndarray
     likely_artefact: np.ndarray
 
-    def spread(self, cells: np.ndarray) -> "Suggested":
+    def spread(self, cells: np.ndarray) -> Suggested:
         """Spread over all cells of the AnnData, given a mask of those that have entries. The others get no name."""
         rows = np.where(cells, np.cumsum(cells) - 1, -1)
         return Suggested(

@@ -4,7 +4,7 @@ They import their algorithms when called, since even reading a file consults the
 """
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ class NewCells(Protocol):
         """Match their samples to the record's template, keep the gains found, and return the corrected values."""
 
 
-Apply: TypeAlias = Callable[[np.ndarray, Record, NewCells], np.ndarray]
+type Apply = Callable[[np.ndarray, Record, NewCells], np.ndarray]
 
 
 def correct_gains(values: np.ndarray, record: Record, cells: NewCells) -> np.ndarray:

@@ -93,13 +93,13 @@ class Positivity:
         index = pd.MultiIndex.from_product([self.samples, self.markers], names=["sample", "marker"])
         return pd.DataFrame({name: column.ravel() for name, column in columns.items()}, index).reset_index()
 
-    def of_markers(self, markers: Sequence[str]) -> "Positivity":
+    def of_markers(self, markers: Sequence[str]) -> Positivity:
         """Keep some of the markers, in the given order."""
         columns = [self.markers.index(marker) for marker in markers]
         fitted = self.fitted.take((slice(None), columns))
         return replace(self, reference=self.reference.of_markers(columns), fitted=fitted, markers=list(markers))
 
-    def with_current_names(self, adata: AnnData) -> "Positivity":
+    def with_current_names(self, adata: AnnData) -> Positivity:
         """Follow samples that have been renamed since the thresholds were fitted."""
         if (self.sample_key or "sample") not in adata.obs:
             return self
@@ -124,7 +124,7 @@ class Positivity:
         """Tell whether the chosen cells are only a part of those that the thresholds were fitted to."""
         return 0 < self.witnesses.share_among(adata.obs_names, chosen.cells) < _WHOLE_SHARE
 
-    def for_new_cells(self, adata: AnnData, chosen: Selection, sample_key: str | None) -> "Positivity":
+    def for_new_cells(self, adata: AnnData, chosen: Selection, sample_key: str | None) -> Positivity:
         """Judge other samples against this usual staining. The chosen markers stand for these, in this order."""
         return fit_positivity(adata, chosen, sample_key, self.manual, self.reference)
 
@@ -155,7 +155,7 @@ class Positivity:
         }
 
     @classmethod
-    def from_fields(cls, fields: Record) -> "Positivity":
+    def from_fields(cls, fields: Record) -> Positivity:
         """Undo `fields`."""
         reference = Reference(Staining(*(fields[f"usual_{name}"] for name in Staining._fields)))
         if "classifier" in fields:
@@ -176,7 +176,7 @@ class Positivity:
         )
 
     @classmethod
-    def of_record(cls, adata: AnnData, record: Record) -> "Positivity | None":
+    def of_record(cls, adata: AnnData, record: Record) -> Positivity | None:
         """Return a record's thresholds, if it has any, under the samples' present names."""
         return cls.from_fields(record["staining"]).with_current_names(adata) if "staining" in record else None
 

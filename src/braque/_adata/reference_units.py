@@ -26,7 +26,7 @@ def staining_from_cells(reference: AnnData, key: str, fitted: Record, place: str
     drawn = (clusters.codes >= 0) & (np.random.default_rng(0).random(len(clusters)) < _CELLS / len(clusters))
     try:
         own = Replay(reference, reference, [fitted], drawn)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         # Its markers were since dropped or spoilt, which need not keep its model from being used.
         return None
     model = stored_model(fitted)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,8 @@ from .steps import require_fresh, require_one_scale, step_that_writes
 MAX_FEATURES = 5000
 _MAX_MISSING_SHARE = 0.2
 
-Markers: TypeAlias = Sequence[str] | str | None
-Mask: TypeAlias = np.ndarray | pd.Series | str | None
+type Markers = Sequence[str] | str | None
+type Mask = np.ndarray | pd.Series | str | None
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Selection:
         layer[:, _positions(adata.var_names, self.markers)] = self.for_all_cells(values)
         return layer
 
-    def within(self, cells: np.ndarray) -> "Selection":
+    def within(self, cells: np.ndarray) -> Selection:
         """Keep only those chosen cells that are also in a mask over the AnnData."""
         keep = cells[self.cells]
         return self if keep.all() else replace(self, values=self.values[keep], cells=self.cells & cells)

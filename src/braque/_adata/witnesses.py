@@ -34,7 +34,7 @@ class Witnesses:
     @classmethod
     def draw(
         cls, adata: AnnData, place: str, markers: Sequence[str], samples: pd.Categorical, among: np.ndarray
-    ) -> "Witnesses":
+    ) -> Witnesses:
         """Take cells that are evenly spread over each sample, within a mask. `samples` describes all cells."""
         eligible = np.flatnonzero(among)
         members = pd.Series(eligible).groupby(samples.codes[eligible]).indices.values()
@@ -57,7 +57,7 @@ class Witnesses:
         }
 
     @classmethod
-    def from_fields(cls, fields: Record) -> "Witnesses":
+    def from_fields(cls, fields: Record) -> Witnesses:
         """Undo `fields`. With any of them missing, as after `anndata.concat`, there are no witnesses."""
         if not {"cells", "rows", "samples", "markers", "values"} <= fields.keys():
             none = text_array([])
@@ -84,7 +84,7 @@ class Witnesses:
         unseen = samples.categories.difference([*seen["now"], *seen["then"]], sort=False)
         return {name: name for name in unseen} | dict(seen.drop_duplicates("now", keep=False).to_numpy())
 
-    def renamed(self, earlier_names: Mapping[str, str]) -> "Witnesses":
+    def renamed(self, earlier_names: Mapping[str, str]) -> Witnesses:
         """Give these cells their samples' present names. Those of a sample that has none stay, under no name."""
         present = {then: now for now, then in earlier_names.items()}
         return replace(self, samples=text_array(present.get(sample, "") for sample in self.samples))

@@ -49,7 +49,7 @@ def cohort(
     *,
     samples: Table | None = None,
     compare: str | Mapping[str, Any] | None = None,
-    scheduler: "str | Client | None" = None,
+    scheduler: str | Client | None = None,
     n_workers: int | None = None,
     sample_size: int = 300_000,
     workflow: Workflow = "shrinkage",

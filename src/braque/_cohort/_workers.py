@@ -32,7 +32,7 @@ _OWN_CLUSTER_CONFIG = {
 
 
 @contextmanager
-def connect(scheduler: "str | Client | None", n_workers: int) -> Iterator["Client"]:
+def connect(scheduler: str | Client | None, n_workers: int) -> Iterator[Client]:
     """Use the caller's client, or the scheduler at an address, or else start workers on this machine."""
     try:
         import dask
@@ -74,7 +74,7 @@ def _close(cluster: Any) -> None:
         cluster.close(timeout=_SECONDS_TO_CLOSE)
 
 
-def _let_restarts_finish(client: "Client", n_workers: int) -> None:
+def _let_restarts_finish(client: Client, n_workers: int) -> None:
     """Wait for workers that died to be back. Dask can hang if a cluster is closed while one is starting."""
     deadline = time.monotonic() + _SECONDS_TO_CLOSE
     while time.monotonic() < deadline:
@@ -86,7 +86,7 @@ def _let_restarts_finish(client: "Client", n_workers: int) -> None:
 
 
 def for_each_slide(
-    client: "Client",
+    client: Client,
     task: Callable[..., Work],
     slides: Sequence[Slide],
     arguments: Sequence[Any],
@@ -126,7 +126,7 @@ def for_each_slide(
     return {slide: done[slide] for slide in slides if slide in done}
 
 
-def _as_finished(client: "Client", futures: list["Future"]) -> Iterator["Future"]:
+def _as_finished(client: Client, futures: list[Future]) -> Iterator[Future]:
     """Yield futures as they finish, and never wait in silence on a cluster that has no workers."""
     from distributed import wait
 

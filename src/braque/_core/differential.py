@@ -20,7 +20,7 @@ class Contrast:
     covariates: np.ndarray
     """A row for every replicate."""
 
-    def among(self, known: np.ndarray) -> "Contrast":
+    def among(self, known: np.ndarray) -> Contrast:
         """Keep the replicates in a mask, or the pairs that are whole in it."""
         tested, baseline = known[self.tested], known[self.baseline]
         if tested.all() and baseline.all():

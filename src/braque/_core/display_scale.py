@@ -18,7 +18,7 @@ class DisplayScale(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "DisplayScale":
+    def of(cls, values: np.ndarray) -> DisplayScale:
         """Fit the scale to cells x markers, leaving the most extreme cells off its ends."""
         sample = np.ascontiguousarray(values[:: 1 + len(values) // _FITTED_CELLS])
         cofactors = choose_cofactors(sample)

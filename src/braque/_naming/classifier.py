@@ -25,7 +25,7 @@ class Classifier:
     @classmethod
     def fit(
         cls, ranges: Ranges, values: np.ndarray, classes: Sequence[Lineage], targets: np.ndarray, weights: np.ndarray
-    ) -> "Classifier":
+    ) -> Classifier:
         """Learn `targets`, which are probabilities as classes x cells."""
         is_kept = targets.max(axis=1) >= min(_LEAST_PROBABILITY, targets.max())
         targets = targets[is_kept] + 1e-9

@@ -35,7 +35,7 @@ class Definitions(NamedTuple):
         """Return each type's lineage. One with several parents has that of its first row."""
         return {lineage[-1]: lineage for lineage in reversed(lineages(self.profiles or self.rules))}
 
-    def without(self, absent: Sequence[str]) -> "Definitions":
+    def without(self, absent: Sequence[str]) -> Definitions:
         """Rule out types, whatever the case of their names."""
         known = {name.casefold(): name for name in self.lineages()}
         names = [known.get(name.casefold(), name) for name in map(str, absent)]

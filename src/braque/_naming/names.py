@@ -1,7 +1,7 @@
 """A person's names for groups of cells, from a dict or a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from .._tables.spreadsheet import Table, find_columns, text_cells, yes_or_no
 
 ARTEFACT = "artefact"
 AUTO = "auto"
-Names: TypeAlias = Table | Mapping[Any, str] | pd.Series
+type Names = Table | Mapping[Any, str] | pd.Series
 
 _HEADINGS = {
     "cluster": "clusters?|clusterid|group|braque|braquesub|subcluster|braquefamily|family",

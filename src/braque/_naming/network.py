@@ -8,14 +8,14 @@ numpy runs this code for users, and torch runs it in training.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .features import Drawn
 from .profiles import Candidates, Role
 
-Array: TypeAlias = Any
+type Array = Any
 """An array of numpy or of torch."""
 
 _N_ROLES = len(Role)
@@ -36,7 +36,7 @@ class Inputs(NamedTuple):
     """Types x 4: the log of its share in tissue, and in suspensions; whether it is the unclear one; and a 1."""
 
     @classmethod
-    def of(cls, drawn: Drawn, candidates: Candidates) -> "Inputs":
+    def of(cls, drawn: Drawn, candidates: Candidates) -> Inputs:
         """Make a batch of one pool."""
         n_types = len(candidates.roles)
         priors = np.c_[np.log(candidates.shares + 1e-4) / 3 + 2, np.arange(n_types) == 0, np.ones(n_types)]

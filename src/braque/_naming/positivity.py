@@ -35,7 +35,7 @@ class Reference:
     """The table's `known_levels`."""
 
     @classmethod
-    def fit(cls, values: np.ndarray, samples: np.ndarray, gains: np.ndarray, candidates: Candidates) -> "Reference":
+    def fit(cls, values: np.ndarray, samples: np.ndarray, gains: np.ndarray, candidates: Candidates) -> Reference:
         """Show the network cells x markers, in samples numbered from 0."""
         rows = usable_rows(values, samples)
         pooled = filled(values[rows] / gains.astype(np.float32)[samples[rows]])
@@ -58,7 +58,7 @@ class Reference:
             own = own_staining(self.usual, self.levels, np.array(map_threads(levels_of, range(len(members)))))
         return Thresholds.of(self.usual, own, gains, measured_in(values, samples))
 
-    def of_markers(self, columns: list[int]) -> "Reference":
+    def of_markers(self, columns: list[int]) -> Reference:
         """Keep some of the markers. The classifier needs them all."""
         if columns == list(range(len(self.usual.threshold))):
             return self

@@ -66,7 +66,7 @@ class Candidates(NamedTuple):
     grounds: np.ndarray
     """Candidates x depths x markers: those that set each type of a lineage apart from its parent."""
 
-    def resting_on(self, is_stained: np.ndarray) -> "Candidates":
+    def resting_on(self, is_stained: np.ndarray) -> Candidates:
         """Count a type as its parent unless some marker sets it apart.
 
         That of a subtype must be positive in some cells, since a failed stain proves no absence.

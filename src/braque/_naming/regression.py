@@ -24,7 +24,7 @@ class Ranges(NamedTuple):
     spans: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, is_unlisted: np.ndarray | None = None) -> "Ranges":
+    def of(cls, values: np.ndarray, is_unlisted: np.ndarray | None = None) -> Ranges:
         """Measure cells x markers. In a very wide panel, markers that no type lists are the first to go unread."""
         columns = np.arange(values.shape[1]) if is_unlisted is None else np.argsort(is_unlisted, kind="stable")
         columns = np.sort(columns[:_MOST_MARKERS])

@@ -20,7 +20,7 @@ def _isotopes(element: str, span: str) -> str:
 # Cadmium is written like CD markers, and like mouse genes such as Cd112 unless there is more to the heading.
 _CD = "(?:106|108|11[0-46])"
 _CADMIUM = rf"x?{_CD}cd|cd{_CD}(?=\)?d[id])|(?-i:(?<=.)Cd{_CD}|Cd{_CD}(?=.))"
-_ISOTOPE = "|".join([*map(_isotopes, _MASSES[::2], _MASSES[1::2]), _CADMIUM])
+_ISOTOPE = "|".join([*map(_isotopes, _MASSES[::2], _MASSES[1::2], strict=True), _CADMIUM])
 _METAL = rf"(?:\d{{2,3}}[(.])?(?:{_ISOTOPE})(?:[).]?d[id])?"
 
 _GAP = r"[-_ ./]?"

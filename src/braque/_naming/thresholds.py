@@ -95,18 +95,18 @@ class Thresholds:
     """What each sample's values are divided by, to bring them to the table's usual units."""
 
     @classmethod
-    def of(cls, usual: Staining, own: Staining, gains: np.ndarray, measured: np.ndarray) -> "Thresholds":
+    def of(cls, usual: Staining, own: Staining, gains: np.ndarray, measured: np.ndarray) -> Thresholds:
         """Put the samples' gain-corrected staining into their own units, and say where each threshold is from."""
         causes = [~measured, np.isinf(own.threshold), (own.threshold != usual.threshold) | (gains != 1)]
         status = np.select(causes, [NOT_MEASURED, NO_POPULATION, OWN], POOLED).astype(object)
         threshold, level = np.where(measured, own.threshold, np.inf), np.where(measured, own.positive_level, np.nan)
         return cls(Staining(own.background * gains, threshold * gains, level * gains), status, gains)
 
-    def take(self, index: tuple[slice | list[int], slice | list[int]]) -> "Thresholds":
+    def take(self, index: tuple[slice | list[int], slice | list[int]]) -> Thresholds:
         """Keep some samples, or some markers."""
         return Thresholds(Staining(*(field[index] for field in self.staining)), self.status[index], self.gains[index])
 
-    def overridden(self, manual: np.ndarray) -> "Thresholds":
+    def overridden(self, manual: np.ndarray) -> Thresholds:
         """Put in a person's thresholds, given as samples x markers with NaN elsewhere."""
         threshold = np.where(np.isnan(manual), self.staining.threshold, manual)
         finite = np.where(np.isfinite(threshold), threshold, 0)

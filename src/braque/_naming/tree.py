@@ -1,14 +1,14 @@
 """The tree of types, and how far down it a cell's name goes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 ROOT = ""
 UNCLEAR = "unclear"
 
-Lineage: TypeAlias = tuple[str, ...]
+type Lineage = tuple[str, ...]
 """A type, after its ancestors from the broadest down. That of unclear cells is empty."""
 
 LEAST_PROBABILITY = 0.5

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -15,7 +14,7 @@ from .._utils.messages import listed
 from .text_layout import clean
 from .text_table import read_small_table
 
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Table = str | os.PathLike[str] | pd.DataFrame
 
 # A spreadsheet runs such text as a formula, unless an apostrophe comes first. Text that has one already gets another.
 _FORMULA = r"'*[=+\-@\t\r]"

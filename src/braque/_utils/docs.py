@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any
 
 _SHARED = {
     "adata": "Annotated data matrix of cells x markers.",
@@ -19,7 +17,7 @@ _SHARED = {
 }
 
 
-def shared_docs(function: Function) -> Function:
+def shared_docs[Function: Callable[..., Any]](function: Function) -> Function:
     """Expand each line such as `{copy}` in a docstring into that parameter's name and description."""
 
     def entry(line: re.Match[str]) -> str:

@@ -38,7 +38,7 @@ class Job:
             names = ("workflow", "method", "batch_key", "cofactor", "n_clusters", "covariate_key")
             check_options(**{name: options[name] for name in names})
 
-    def analyse(self, adata: "AnnData", panel: Path | None, rules: Path | None, **options: Any) -> None:
+    def analyse(self, adata: AnnData, panel: Path | None, rules: Path | None, **options: Any) -> None:
         from .._adata.cell_types import artefacts_of
         from .._adata.design import column_named
         from .._naming.definitions import chosen_definitions
@@ -63,7 +63,7 @@ class Job:
         bq.tl.annotate(adata, rules=rules, absent=absent, key_added=key)
         self.write(adata)
 
-    def write(self, adata: "AnnData", groupby: str | None = None) -> None:
+    def write(self, adata: AnnData, groupby: str | None = None) -> None:
         """Write the results, with the ranking and the report for the groups of `groupby` if it is given."""
         from .._results import names_key, review, reviewed_groups, write_results
         from .._study import update_comparison

@@ -92,7 +92,7 @@ def comparison(
 
     figure, panels = _panels(len(features), 0.7 + 0.45 * len(conditions), ax)
     for panel, (feature, tests) in zip(panels, features, strict=True):
-        points = values[(values[keys] == feature).all(axis="columns")]
+        points = values[(values[keys] == pd.Series(feature, keys)).all(axis="columns")]
         by_condition = points.pivot(index="replicate", columns="condition", values="value").reindex(columns=conditions)
         _draw_points(panel, 100 * by_condition if kind == "abundance" else by_condition)
         _write_pvalues(panel, tests.set_index("condition")["pvalue_adj"][conditions[1:]])

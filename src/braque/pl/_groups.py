@@ -31,7 +31,7 @@ class Groups:
     """For clusters, the type or family that each is listed under."""
 
     @classmethod
-    def read(cls, adata: AnnData, key: str) -> "Groups":
+    def read(cls, adata: AnnData, key: str) -> Groups:
         """Read any column. Among types, artefacts are a group of their own."""
         if key not in type_keys(adata):
             # Only shades of a number are drawn in their order.

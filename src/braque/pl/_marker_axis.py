@@ -24,7 +24,7 @@ class MarkerAxis(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, positivity: Positivity, marker: str, values: np.ndarray) -> "MarkerAxis":
+    def of(cls, positivity: Positivity, marker: str, values: np.ndarray) -> MarkerAxis:
         """Span nearly all values, and the marker's thresholds."""
         column, thresholds = positivity.markers.index(marker), positivity.thresholds
         known = values[~np.isnan(values)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import Any, overload
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -13,9 +13,6 @@ from matplotlib.backends import BackendFilter, backend_registry
 from matplotlib.figure import Figure
 
 from .._utils.atomic import staged_file
-
-Arguments = ParamSpec("Arguments")
-Drawn = TypeVar("Drawn")
 
 Save = str | Path | None
 
@@ -43,7 +40,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def styled(plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+def styled[**Arguments, Drawn](plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     """Draw a plot in braque's style, leaving the user's settings as they are, and no figure if it fails."""
 
     @wraps(plot)

@@ -1,7 +1,7 @@
 """`pp.arcsinh`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from .._core.arcsinh import choose_cofactors, compress
 from .._utils.docs import shared_docs
 from .._utils.messages import listed, require_choice, require_known
 
-Cofactor: TypeAlias = float | Mapping[str, float] | pd.Series | Sequence[float] | np.ndarray | Literal["auto"]
+type Cofactor = float | Mapping[str, float] | pd.Series | Sequence[float] | np.ndarray | Literal["auto"]
 
 
 @shared_docs

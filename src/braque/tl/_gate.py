@@ -1,7 +1,6 @@
 """`tl.gate`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from anndata import AnnData
@@ -20,7 +19,7 @@ from .._utils.docs import shared_docs
 from .._utils.messages import log
 from ._annotate import annotate
 
-Limits: TypeAlias = Mapping[str, float | str] | Sequence[str] | str | None
+type Limits = Mapping[str, float | str] | Sequence[str] | str | None
 
 
 @shared_docs

@@ -48,7 +48,7 @@ class Cells(NamedTuple):
         parts: list[np.ndarray],
         probabilities: np.ndarray = _PROBABILITIES,
         n_correlated: int = _CORRELATED_MARKERS,
-    ) -> "Cells":
+    ) -> Cells:
         """Summarise a matrix of cells for each sample."""
         return cls(
             np.concatenate(parts),
@@ -85,7 +85,7 @@ class Template(NamedTuple):
     """For each marker, the least share of values other than 0 in any sample."""
     most_negative: np.ndarray
 
-    def of_markers(self, columns: np.ndarray) -> "Template":
+    def of_markers(self, columns: np.ndarray) -> Template:
         """Keep some of the markers, given by their rising positions."""
         paired = columns[columns < len(self.correlations)]
         by_marker = {name: part[..., columns] for name, part in self._asdict().items() if name not in _NOT_BY_MARKER}

@@ -14,11 +14,11 @@ class Mixture(NamedTuple):
     sigmas: np.ndarray
 
     @classmethod
-    def ordered(cls, weights: np.ndarray, means: np.ndarray, sigmas: np.ndarray) -> "Mixture":
+    def ordered(cls, weights: np.ndarray, means: np.ndarray, sigmas: np.ndarray) -> Mixture:
         """Build a mixture from components in any order."""
         return cls(weights, means, sigmas).take(np.argsort(means, kind="stable"))
 
-    def take(self, components: np.ndarray) -> "Mixture":
+    def take(self, components: np.ndarray) -> Mixture:
         """Keep some components, with their weights unchanged."""
         return Mixture(self.weights[components], self.means[components], self.sigmas[components])
 

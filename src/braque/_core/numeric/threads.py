@@ -8,14 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 BLOCK_ROWS = 4096
 
@@ -55,7 +52,7 @@ def limit_threads(n_threads: int) -> Iterator[None]:
         pyarrow.set_cpu_count(arrow_before)
 
 
-def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_threads[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order, on as many threads as numba is set to use."""
     items = list(items)
     with serial_blas():
@@ -71,6 +68,6 @@ def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(n_threads, initializer=numba.set_num_threads, initargs=(1,))
 
 
-def map_blocks(function: Callable[[slice], Result], n_rows: int, block_rows: int = BLOCK_ROWS) -> list[Result]:
+def map_blocks[Result](function: Callable[[slice], Result], n_rows: int, block_rows: int = BLOCK_ROWS) -> list[Result]:
     """Map over consecutive blocks of rows."""
     return map_threads(function, (slice(row, min(row + block_rows, n_rows)) for row in range(0, n_rows, block_rows)))

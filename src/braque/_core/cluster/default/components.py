@@ -28,7 +28,7 @@ class Components(NamedTuple):
         """Return the matrix after which distances are Mahalanobis distances."""
         return np.linalg.cholesky(np.linalg.inv(self.covariance))
 
-    def times(self, matrix: np.ndarray) -> "Components":
+    def times(self, matrix: np.ndarray) -> Components:
         """Return the same components, for points that are multiplied by a matrix."""
         return Components(self.centres @ matrix, self.sizes, matrix.T @ self.covariance @ matrix)
 
@@ -44,7 +44,7 @@ class WeightedCells:
     def _moments(self) -> np.ndarray:
         return second_moments(self.points, self.weights)
 
-    def times(self, matrix: np.ndarray) -> "WeightedCells":
+    def times(self, matrix: np.ndarray) -> WeightedCells:
         """Return the same cells, with their points multiplied by a matrix."""
         return WeightedCells(self.points @ matrix.astype(np.float32), self.weights)
 

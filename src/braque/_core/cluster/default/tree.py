@@ -3,15 +3,13 @@
 A tree is an array of merges in order, each a row `(a, b, cost)`: the group that holds component `b` joins that of `a`.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from ...numeric.kmeans import squared_norms
 from .components import Components
 
-Numbers: TypeAlias = np.ndarray | float
+type Numbers = np.ndarray | float
 
 # Ward's criterion has 1. Less spares small clusters, at the price of cutting big ones less finely.
 _SIZE_POWER = 0.65
