@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from .._core.numeric.cross_counts import cross_counts
 from .._core.numeric.sampling import stratified_rows
 from .._core.numeric.threads import serial_blas
 from .._naming.classifier import Classifier
 from .._naming.names import Answers
-from .._naming.questions import propagation_weights
+from .._naming.questions import LEAST_REACH, reach_of_answers
 from .._naming.revision import revised
 from .._naming.tree import UNCLEAR
 from .._utils.palette import NOISE
@@ -55,14 +56,13 @@ class Groups:
         return stratified_rows(self.codes, _DESCRIBED_CELLS)[0]
 
     @cached_property
-    def propagation(self) -> np.ndarray:
+    def reach(self) -> sparse.csr_array:
         """How strongly an answer to each group passes to each other. Cells of noise have nothing in common."""
         features = self.naming.classifier.ranges.features(self.naming.cells.corrected(self.described))
         means = pd.DataFrame(features).groupby(self.codes[self.described]).mean().to_numpy()
-        with serial_blas():
-            weights = propagation_weights(means, self.sizes, self.suggestions)
         is_cluster = np.asarray(self.naming.groups.categories != NOISE)[self.clusters]
-        return np.maximum(weights * np.outer(is_cluster, is_cluster), np.eye(len(weights)))
+        with serial_blas():
+            return reach_of_answers(means, self.sizes, self.suggestions, is_cluster)
 
     def counts(self, names: pd.Categorical, among: np.ndarray | None = None) -> np.ndarray:
         """Count groups x names, given the names of all the AnnData's cells, and a mask of those that count."""
@@ -101,19 +101,17 @@ def taught_classifier(naming: Naming, types: CellTypes, gated: Collection[str]) 
         return naming.classifier
     groups = Groups(naming)
     counts = groups.counts(types.names, teaches)
-    # An answer on a few cells says little of many.
-    claims = groups.propagation * (2 * counts.max(axis=1) > groups.sizes)[:, None]
-    claims *= np.minimum(P["k"] * groups.sizes[:, None] / groups.sizes, 1) ** P["e"]
-    passed = np.where(claims.any(axis=0), counts.argmax(axis=1)[claims.argmax(axis=0)], -1)
+    is_answered = 2 * counts.max(axis=1) > groups.sizes
+    claims = sparse.diags_array(is_answered, dtype=float) @ (groups.reach + sparse.eye_array(len(counts)))
+    strongest = claims.max(axis=0).toarray()
+    passed = np.where(strongest > 0, counts.argmax(axis=1)[claims.argmax(axis=0)], -1)
 
     rows, weights = naming.drawn(groups.codes * (len(types.names.categories) + 1) + own + 1, TRAINING_CELLS)
     is_own, in_group = own[rows] >= 0, groups.codes[rows]
     answers = np.where(is_own, own[rows], passed[in_group])
-    trust = np.where(is_own, 1, np.minimum(P["t"] * claims.max(axis=0), 1)[in_group]).astype(np.float32)
+    # The weakest answer that passes at all is as probable as not.
+    trust = np.where(is_own, 1, np.minimum(strongest / (2 * LEAST_REACH), 1)[in_group]).astype(np.float32)
     known = naming.cells.types.definitions.lineages()
     with serial_blas():
         values = naming.cells.corrected(rows)
         return revised(naming.classifier, values, weights, answers, trust, list(types.names.categories), known)
-
-
-P = dict(k=1, e=0.5, t=1.5)

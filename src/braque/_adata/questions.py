@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._naming.questions import best_questions, rarity_weights
+from .._naming.questions import best_questions
 from .._naming.tree import UNCLEAR
 from .cell_types import STEP, CellTypes, types_key
 from .groups import Groups
@@ -62,10 +62,10 @@ class Review:
         """For each cluster, the others that its answer passes to, with the similarity of their largest groups."""
         groups, clusters = self.groups, np.array(self.profiles.clusters)
         largest = pd.Series(groups.sizes).groupby(groups.clusters).idxmax().to_numpy()
-        labels, weights = clusters[groups.clusters[largest]].tolist(), groups.propagation[np.ix_(largest, largest)]
+        labels, weights = clusters[groups.clusters[largest]].tolist(), groups.reach[largest][:, largest].toarray()
         return {cluster: {} for cluster in self.profiles.clusters} | {
-            cluster: {labels[other]: float(row[other]) for other in np.flatnonzero(row) if other != own}
-            for own, (cluster, row) in enumerate(zip(labels, weights, strict=True))
+            cluster: {labels[other]: float(row[other]) for other in np.flatnonzero(row)}
+            for cluster, row in zip(labels, weights, strict=True)
         }
 
     def questions(self, n: int) -> pd.DataFrame:
@@ -76,13 +76,11 @@ class Review:
         sizes = np.round(groups.sizes * scales[groups.clusters]).astype(np.int64)
         confidence = np.bincount(groups.codes, self.cell_confidence[cells]) / groups.sizes
         answered = np.bincount(groups.codes, types.confirmed[cells]) == groups.sizes
-        rarity = rarity_weights(groups.suggestions, sizes)
-        order = best_questions(groups.propagation, rarity, confidence, sizes, answered, n)
+        order = best_questions(groups.reach, groups.suggestions, confidence, sizes, answered, n)
         names = self._names.categories[groups.counts(self._names).argmax(axis=1)]
-        rows = []
+        rows, followers = [], (groups.reach > 0) @ sizes
         for group in order:
-            others = sizes[(groups.propagation[group] > 0) & (np.arange(len(sizes)) != group)]
-            reason = _reason(names[group], confidence[group], others)
+            reason = _reason(names[group], confidence[group], followers[group])
             rows.append((groups.keys[group], sizes[group], names[group], confidence[group], reason))
         clusters = [self.profiles.clusters[groups.clusters[group]] for group in order]
         return pd.DataFrame(rows, clusters, ["cluster", "n_cells", "suggestion", "confidence", "reason"])
@@ -99,12 +97,12 @@ class Review:
         return names.set_categories(list(dict.fromkeys([UNCLEAR, *names.categories]))).fillna(UNCLEAR)
 
 
-def _reason(suggestion: str, confidence: float, followers: np.ndarray) -> str:
-    """Say why a group is asked about, given the sizes of those that its answer passes to."""
+def _reason(suggestion: str, confidence: float, n_followers: int) -> str:
+    """Say why a group is asked about, given how many other cells its answer passes to."""
     if suggestion == UNCLEAR:
         reason = "no type fits its cells"
     elif confidence < SURE:
         reason = "its suggestion is doubtful"
     else:
         reason = "it is typical of many cells"
-    return f"{reason}; stands for {followers.sum():,} similar cells" if len(followers) else reason
+    return f"{reason}; stands for {n_followers:,} similar cells" if n_followers else reason

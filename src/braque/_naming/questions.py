@@ -3,49 +3,77 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import distance
+from scipy import sparse
 
+from .._core.numeric.threads import map_blocks
 from .tree import Lineage, branches
 
-P = dict(width=0.08, uwidth=0.2, least=0.25, size=0.75, rar=0.6, doubt=0.15, settled=0.5, depth=2, ushare=0.1)
+# Similarity falls to 1/e at this share of the groups' mean squared distance.
+_WIDTH = 0.15
+LEAST_REACH = 0.25
+# Big groups and rare types both deserve a question, each less than in proportion.
+_SIZE_POWER = 0.75
+_RARITY_POWER = 0.75
 _RAREST_SHARE = 0.005
+# Unclear cells may be of any type, and count as one of this size.
+_UNCLEAR_SHARE = 0.1
+# Even a sure suggestion may be wrong, or not the name that a person would use.
+_LEAST_DOUBT = 0.15
+# An answer that passes to an equal group settles only this share of its doubt.
+_SETTLED_SHARE = 0.5
 
 
-def propagation_weights(means: np.ndarray, sizes: np.ndarray, suggestions: Sequence[Lineage]) -> np.ndarray:
-    """Return, as answered x other groups, their similarity where an answer passes on, and 0 elsewhere.
+def reach_of_answers(
+    means: np.ndarray, sizes: np.ndarray, suggestions: Sequence[Lineage], is_coherent: np.ndarray
+) -> sparse.csr_array:
+    """Return, as answered x other groups, how strongly an answer passes on, up to 1.
 
-    It passes to similar groups that are unclear or have the same suggestion.
+    It passes to similar groups that are unclear or have a like suggestion, and less from a few cells to many.
     """
-    squares = distance.squareform(distance.pdist(means, "sqeuclidean"))
-    shares = sizes**0.5 / (sizes**0.5).sum()
-    kinds = branches(suggestions, 2)
-    is_unclear = np.array([not lineage for lineage in suggestions])
-    widths = np.where(is_unclear, P["uwidth"], P["width"]) * (shares @ squares @ shares)
-    similarity = np.exp(-squares / (widths + 1e-9))
-    return np.where(((kinds[:, None] == kinds) | is_unclear) & (similarity >= P["least"]), similarity, 0)
+    shares = np.sqrt(sizes) / np.sqrt(sizes).sum()
+    centred = means - shares @ means
+    norms = (centred**2).sum(axis=1)
+    width = _WIDTH * 2 * shares @ norms + 1e-9
+    kinds, is_unclear = branches(suggestions, 2), np.array([not lineage for lineage in suggestions])
 
+    def from_block(rows: slice) -> sparse.csr_array:
+        squares = (norms[rows, None] + norms - 2 * centred[rows] @ centred.T).clip(min=0)
+        reach = np.exp(-squares / width) * np.sqrt(np.minimum(sizes[rows, None] / sizes, 1))
+        reach *= ((kinds[rows, None] == kinds) | is_unclear) & is_coherent[rows, None] & is_coherent
+        np.fill_diagonal(reach[:, rows], 0)
+        return sparse.csr_array(np.where(reach >= LEAST_REACH, reach, 0))
 
-def rarity_weights(suggestions: Sequence[Lineage], sizes: np.ndarray) -> np.ndarray:
-    """Weigh each group by how much an error in it would distort its type: more for a rare one."""
-    kinds = branches(suggestions, 2)
-    shares = np.maximum(np.bincount(kinds, sizes) / sizes.sum(), _RAREST_SHARE)[kinds]
-    return np.where([not lineage for lineage in suggestions], P["ushare"], shares) ** -P["rar"]
+    return sparse.vstack(map_blocks(from_block, len(means), 256), format="csr")
 
 
 def best_questions(
-    propagation: np.ndarray, rarity: np.ndarray, confidence: np.ndarray, sizes: np.ndarray, answered: np.ndarray, n: int
+    reach: sparse.csr_array,
+    suggestions: Sequence[Lineage],
+    confidence: np.ndarray,
+    sizes: np.ndarray,
+    answered: np.ndarray,
+    n: int,
 ) -> list[int]:
     """Choose one after another the group whose answer would settle the most doubt that is still left."""
-    worth = rarity * (1 - confidence + P["doubt"]) * sizes ** P["size"]
-    # An answer on a few cells says little of many.
-    evidence = np.minimum(sizes[:, None] / sizes, 1) ** 0.5
-    settles = np.maximum(P["settled"] * propagation * evidence, np.eye(len(propagation)))
-    worth *= (1 - settles[answered]).prod(axis=0)
-    is_open = ~answered
+    worth = _rarity_weights(suggestions, sizes) * (1 - confidence + _LEAST_DOUBT) * sizes**_SIZE_POWER
+    is_open = np.ones(len(sizes), bool)
+
+    def settle(group: int) -> None:
+        others = slice(*reach.indptr[group : group + 2])
+        worth[reach.indices[others]] *= 1 - _SETTLED_SHARE * reach.data[others]
+        worth[group], is_open[group] = 0, False
+
+    for group in np.flatnonzero(answered).tolist():
+        settle(group)
     chosen: list[int] = []
     while len(chosen) < n and is_open.any():
-        best = int(np.where(is_open, settles @ worth, -1).argmax())
-        chosen.append(best)
-        is_open[best] = False
-        worth *= 1 - settles[best]
+        chosen.append(int(np.where(is_open, worth + _SETTLED_SHARE * (reach @ worth), -1).argmax()))
+        settle(chosen[-1])
     return chosen
+
+
+def _rarity_weights(suggestions: Sequence[Lineage], sizes: np.ndarray) -> np.ndarray:
+    """Weigh each group by how much an error in it would distort its type: more for a rare one."""
+    kinds = branches(suggestions, 2)
+    shares = np.maximum(np.bincount(kinds, sizes) / sizes.sum(), _RAREST_SHARE)[kinds]
+    return np.where([not lineage for lineage in suggestions], _UNCLEAR_SHARE, shares) ** -_RARITY_POWER

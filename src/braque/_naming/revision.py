@@ -7,8 +7,6 @@ import numpy as np
 from .classifier import Classifier
 from .tree import UNCLEAR, Lineage
 
-P = {"w": 3.0}
-
 
 def revised(
     classifier: Classifier,
@@ -43,5 +41,4 @@ def revised(
         else:
             added.append(np.bincount(cells, moved.sum(axis=0), len(values)).astype(np.float32))
             classes.append(lineage)
-    weights = weights * (1 + (P["w"] - 1) * trust * (answers >= 0))
     return Classifier.fit(classifier.ranges, values, classes, np.vstack([targets, *added]), weights)

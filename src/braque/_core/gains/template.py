@@ -177,7 +177,7 @@ def _describe(cells: Cells, log_gains: np.ndarray) -> Template:
     variances = np.nan_to_num(_weighted_mean(variances, counts, axis=0), nan=1)
     sizes = np.bincount(clusters, minlength=len(centres))
     # The few cells of a cluster of debris do not say what is bright.
-    common = centres[sizes >= min(4 * _MIN_CELLS, sizes.max())]
+    common = centres[sizes >= min(4 * _MIN_CELLS, int(sizes.max()))]
     quantiles = cells.quantiles - log_gains[:, None]
     return Template(
         space.origins,
