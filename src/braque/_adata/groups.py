@@ -16,7 +16,7 @@ from .._core.numeric.sampling import stratified_rows
 from .._core.numeric.threads import serial_blas
 from .._naming.classifier import Classifier
 from .._naming.names import Answers
-from .._naming.questions import LEAST_REACH, reach_of_answers
+from .._naming.questions import reach_of_answers
 from .._naming.revision import revised
 from .._naming.tree import UNCLEAR
 from .._utils.palette import NOISE
@@ -109,8 +109,7 @@ def taught_classifier(naming: Naming, types: CellTypes, gated: Collection[str]) 
     rows, weights = naming.drawn(groups.codes * (len(types.names.categories) + 1) + own + 1, TRAINING_CELLS)
     is_own, in_group = own[rows] >= 0, groups.codes[rows]
     answers = np.where(is_own, own[rows], passed[in_group])
-    # The weakest answer that passes at all is as probable as not.
-    trust = np.where(is_own, 1, np.minimum(strongest / (2 * LEAST_REACH), 1)[in_group]).astype(np.float32)
+    trust = np.where(is_own, 1, strongest[in_group]).astype(np.float32)
     known = naming.cells.types.definitions.lineages()
     with serial_blas():
         values = naming.cells.corrected(rows)

@@ -10,7 +10,8 @@ from .tree import Lineage, branches
 
 # Similarity falls to 1/e at this share of the groups' mean squared distance.
 _WIDTH = 0.15
-LEAST_REACH = 0.25
+# An answer is as probable as not at this similarity, and certain at twice that.
+_LEAST_SIMILARITY = 0.25
 # Big groups and rare types both deserve a question, each less than in proportion.
 _SIZE_POWER = 0.75
 _RARITY_POWER = 0.75
@@ -20,13 +21,13 @@ _UNCLEAR_SHARE = 0.1
 # Even a sure suggestion may be wrong, or not the name that a person would use.
 _LEAST_DOUBT = 0.15
 # An answer that passes to an equal group settles only this share of its doubt.
-_SETTLED_SHARE = 0.5
+_SETTLED_SHARE = 0.7
 
 
 def reach_of_answers(
     means: np.ndarray, sizes: np.ndarray, suggestions: Sequence[Lineage], is_coherent: np.ndarray
 ) -> sparse.csr_array:
-    """Return, as answered x other groups, how strongly an answer passes on, up to 1.
+    """Return, as answered x other groups, the probability with which an answer passes on.
 
     It passes to similar groups that are unclear or have a like suggestion, and less from a few cells to many.
     """
@@ -38,10 +39,11 @@ def reach_of_answers(
 
     def from_block(rows: slice) -> sparse.csr_array:
         squares = (norms[rows, None] + norms - 2 * centred[rows] @ centred.T).clip(min=0)
-        reach = np.exp(-squares / width) * np.sqrt(np.minimum(sizes[rows, None] / sizes, 1))
-        reach *= ((kinds[rows, None] == kinds) | is_unclear) & is_coherent[rows, None] & is_coherent
-        np.fill_diagonal(reach[:, rows], 0)
-        return sparse.csr_array(np.where(reach >= LEAST_REACH, reach, 0))
+        similarity = np.exp(-squares / width) * np.sqrt(np.minimum(sizes[rows, None] / sizes, 1))
+        similarity *= ((kinds[rows, None] == kinds) | is_unclear) & is_coherent[rows, None] & is_coherent
+        np.fill_diagonal(similarity[:, rows], 0)
+        reach = np.minimum(similarity / (2 * _LEAST_SIMILARITY), 1)
+        return sparse.csr_array(np.where(similarity >= _LEAST_SIMILARITY, reach, 0))
 
     return sparse.vstack(map_blocks(from_block, len(means), 256), format="csr")
 
