@@ -137,8 +137,13 @@ def idealised(rng, cells):
     has_failed = rng.random(shape[1]) < 0.05
     background = log_uniform(rng, 0.01, 0.15) * spread(rng, rng.uniform(0.1, 0.5), shape)
     background *= np.where(rng.random(shape[1]) < 0.03, log_uniform(rng, 3, 100, shape[1]), 1)
+    kind = rng.random()
+    if kind < 0.2:
+        background = (background - background.mean(axis=0) * rng.uniform(1, 4)).clip(min=0)
+    elif kind < 0.45:
+        background = (background - background.mean(axis=0)) * rng.random()
     values = (cells.amounts * ~has_failed + background) * spread(rng, rng.choice([0, 0.7]), shape[1]) * 300
-    return miscompensated(rng, values - background.mean() * 300) if rng.random() < 0.2 else values, has_failed
+    return miscompensated(rng, values) if 0.2 < kind < 0.4 else values, has_failed
 
 
 def noise_only(rng, shape):

@@ -18,8 +18,8 @@ from braque._naming.network import Inputs, Network
 from braque._naming.survey import WEIGHTS
 from braque._utils.atomic import staged_file
 
-SIMULATED_STEPS = 8_000
-MIXED_STEPS = 3_200
+SIMULATED_STEPS = 6_000
+MIXED_STEPS = 2_400
 # This share of the mixed steps' tasks is made from real tables.
 REAL_SHARE = 0.4
 BATCH_SIZE = 8

@@ -107,7 +107,8 @@ def _add_shape_centres(adata: AnnData, path: Path) -> None:
     except ImportError:
         log.warning("%s keeps its positions in shapes, labels or points. Install spatialdata to read them.", path.name)
         return
-    store = spatialdata.read_zarr(path, selection=("shapes", "labels", "points"))
+    # spatialdata annotates `selection` as a tuple of one name, and documents several.
+    store = spatialdata.read_zarr(path, selection=("shapes", "labels", "points"))  # type: ignore[arg-type]
     positions = np.full((adata.n_obs, 2), np.nan)
     for region, rows in adata.obs.groupby(link["region_key"], observed=True).indices.items():
         if (element := store.get(region)) is not None:
