@@ -11,16 +11,21 @@ from pathlib import Path
 from unittest import mock
 
 COMMIT = "eb6f2eb"
+LAST_RELEASE = "a578ae6"
 ROOT = Path(__file__).resolve().parents[1]
 
 
 def source(earlier):
-    """Return the folder to import braque from. The earlier one is kept in `build`, with what numba compiles for it."""
+    """Return the folder to import braque from: this one, or that of a commit, which is `COMMIT` for True.
+
+    An earlier one is kept in `build`, with what numba compiles for it.
+    """
     if not earlier:
         return ROOT / "src"
-    folder = ROOT / "build" / COMMIT
+    commit = COMMIT if earlier is True else earlier
+    folder = ROOT / "build" / commit
     if not folder.exists():
-        archive = subprocess.run(["git", "archive", COMMIT, "src"], cwd=ROOT, check=True, capture_output=True).stdout
+        archive = subprocess.run(["git", "archive", commit, "src"], cwd=ROOT, check=True, capture_output=True).stdout
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(folder, filter="data")
     return folder / "src"

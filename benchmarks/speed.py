@@ -10,7 +10,7 @@ from pathlib import Path
 import anndata as ad
 import numpy as np
 import pandas as pd
-from baseline import COMMIT, in_new_process
+from baseline import COMMIT, LAST_RELEASE, in_new_process
 from peers import flowsom, scanpy_route
 from tables import expert_values
 from timing import print_table, row, seconds
@@ -92,6 +92,22 @@ def hdbscan():
     return method_beside_earlier("hdbscan")
 
 
+def time_naming(n_cells, n_markers):
+    """Return the median of three times."""
+    warm_up()
+    adata = bq.datasets.lymph_node(n_cells, n_markers)
+    run(adata)
+    return np.median([seconds(bq.tl.annotate, adata.copy())[0] for _ in range(3)])
+
+
+def naming():
+    rows = []
+    for shape in (3_000, 15), (73_000, 80), (730_000, 80):
+        ours, theirs = (in_new_process(time_naming, *shape, earlier=commit) for commit in (False, LAST_RELEASE))
+        rows.append(row(f"`annotate`, {shape[0]:,} x {shape[1]}", ours, LAST_RELEASE, theirs))
+    print_table(pd.DataFrame(rows), 2)
+
+
 def warm_up():
     run_and_annotate(bq.datasets.lymph_node(WARM_UP_CELLS, 80))
 
@@ -136,7 +152,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (memory, growth, shrinkage, core, node, parc, hdbscan)}
+    jobs = {job.__name__: job for job in (memory, growth, shrinkage, core, node, naming, parc, hdbscan)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", default=list(jobs), choices=list(jobs))
     if rows := list(filter(None, (jobs[name]() for name in parser.parse_args().jobs))):

@@ -42,3 +42,19 @@ def test_a_whole_study_loses_no_name(table, real_table, tmp_path, monkeypatch):
     assert confirmed.tolist() == expected.dropna().replace("mine", "ours").tolist()
     assert {"rare T", "my T"} < set(confirmed)
     assert labels["artefact"].equals(expected == "artefact")
+
+
+def test_types_can_be_ruled_out_and_an_unknown_one_is_refused_at_once(tmp_path):
+    write_h5ad(bq.datasets.lymph_node(600, 12), tmp_path / "cells.h5ad")
+
+    def run(absent):
+        arguments = ["run", tmp_path / "cells.h5ad", "-o", tmp_path / "out", "--absent", absent]
+        return CliRunner().invoke(main, list(map(str, arguments)))
+
+    refused = run("B cells")
+    assert "No type 'B cells'" in refused.stderr
+    assert not (tmp_path / "out").exists()
+    assert run("b cell,NK cell").exit_code == 0
+    names = ad.read_h5ad(tmp_path / "out" / "result.h5ad").obs["cell_type"]
+    assert not names.str.contains("B cell").any()
+    assert names.str.contains("T cell").any()

@@ -123,6 +123,15 @@ def test_names_reach_every_slide_even_one_that_lacks_the_cluster(folder, client)
     assert (named["cell_type"][other.obs["braque"] == absent] == "eater").all()
 
 
+def test_types_that_are_ruled_out_reach_no_slide(folder, client):
+    def has_b_cells():
+        return ad.read_h5ad(folder / "out" / "a.h5ad").obs["cell_type"].str.contains("B cell").any()
+
+    assert has_b_cells()
+    cohort(folder, client, absent="B cell")
+    assert not has_b_cells()
+
+
 def test_names_stay_with_their_cells_in_later_runs(folder, client):
     def confirmed(name, where="out"):
         obs = ad.read_h5ad(folder / where / f"{name}.h5ad").obs

@@ -107,7 +107,7 @@ def test_result_reopens_and_goes_into_scanpy_and_squidpy(result, tmp_path):
     assert list(adata.uns["braque_colors"]) == colours
     assert "mainplot_ax" in sc.pl.dotplot(adata, adata.var_names[:5], "braque", show=False)
     sq.gr.spatial_neighbors_knn(adata)
-    sq.gr.nhood_enrichment(adata, "braque", n_perms=20, show_progress_bar=False)
+    sq.gr.nhood_enrichment(adata, cluster_key="braque", n_perms=20, show_progress_bar=False)
     assert adata.uns["braque_nhood_enrichment"]["zscore"][0, 0] > 5
 
 

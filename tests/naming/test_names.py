@@ -120,9 +120,11 @@ def test_types_feed_squidpy(tissue):
     tissue.obsm["spatial"][(tissue.obs["braque"] == "1") & (tissue.obs["sample"] == "left")] *= 0.1
     bq.tl.annotate(tissue)
     sq.gr.spatial_neighbors_knn(tissue, library_key="sample")
-    sq.gr.nhood_enrichment(tissue, "cell_type", library_key="sample", n_perms=30, seed=0, show_progress_bar=False)
+    sq.gr.nhood_enrichment(
+        tissue, cluster_key="cell_type", library_key="sample", n_perms=30, rng=0, show_progress_bar=False
+    )
     b_cell = tissue.obs["cell_type"].cat.categories.get_loc("B cell")
     assert tissue.uns["cell_type_nhood_enrichment"]["zscore"].diagonal().argmax() == b_cell
     left = tissue[tissue.obs["sample"] == "left"].copy()
-    ratios, _ = sq.gr.co_occurrence(left, "cell_type", interval=np.array([0.0, 40, 80]), copy=True)
+    ratios, _ = sq.gr.co_occurrence(left, cluster_key="cell_type", interval=np.array([0.0, 40, 80]), copy=True)
     assert ratios[b_cell, :, 0].argmax() == b_cell
