@@ -159,9 +159,10 @@ def population_levels(rng, roles):
     low, high = np.log(LEVELS[roles]).transpose(2, 0, 1)[:, :, None]
     height = shared(0.7) ** rng.choice([1, 1, 0.2])
     levels = is_on * np.exp(low + (high - low) * height)
-    # Of the cells that fit no profile, some have markers that no type has together.
-    if rng.random() < 0.5:
-        levels[0, 1:] = rng.random((N_VARIANTS - 1, shape[2])) < rng.uniform(0.5, 3) / shape[2]
+    # Of the cells that fit no profile, some have markers that no type has together. One marker alone is a type's.
+    if rng.random() < 0.3:
+        odd = rng.random((N_VARIANTS - 1, shape[2])) < rng.uniform(2, 4) / shape[2]
+        levels[0, 1:] = odd * (np.count_nonzero(odd & (roles[0] == Role.ABSENT), axis=1, keepdims=True) > 1)
     return levels.astype(np.float32)
 
 

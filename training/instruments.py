@@ -157,7 +157,7 @@ def noise_only(rng, shape):
         lambda: np.ones(shape),
     ][rng.integers(6)]()
     values = values * spread(rng, rng.choice([0, rng.uniform(0, 0.7)]), (shape[0], 1))
-    values *= spread(rng, rng.choice([0, rng.random()]), (8, shape[1]))[rng.integers(8, size=shape[0])]
+    values *= spread(rng, rng.choice([0, rng.random(), rng.random()]), (8, shape[1]))[rng.integers(8, size=shape[0])]
     values *= spread(rng, rng.choice([0, 0.8]), shape[1]) * log_uniform(rng, 0.7, 100)
     return counted(rng, np.abs(values)) if np.ptp(values, axis=0).min() == 0 or rng.random() < 0.3 else values
 

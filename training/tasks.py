@@ -59,7 +59,7 @@ def pool_size(rng):
 
 
 def simulated_table(rng, n_cells, n_markers):
-    kind = rng.choice(["tissue", "suspension", "ideal", "noise"], p=[0.49, 0.32, 0.13, 0.06])
+    kind = rng.choice(["tissue", "suspension", "ideal", "noise"], p=[0.48, 0.31, 0.13, 0.08])
     variation = {"tissue": (0.25, 0.75), "suspension": (0.2, 0.6)}.get(kind, (0.1, 0.5))
     in_tissue = kind == "tissue" or (kind != "suspension" and rng.random() < 0.6)
     cells = simulate_cells(rng, n_cells, n_markers, in_tissue, rng.uniform(*variation))

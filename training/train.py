@@ -21,7 +21,7 @@ from braque._utils.atomic import staged_file
 SIMULATED_STEPS = 6_000
 MIXED_STEPS = 2_400
 # This share of the mixed steps' tasks is made from real tables.
-REAL_SHARE = 0.4
+REAL_SHARE = 0.45
 BATCH_SIZE = 8
 BATCHES_AT_ONCE = 8
 LEARNING_RATE = 4e-3
