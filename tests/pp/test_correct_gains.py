@@ -204,3 +204,11 @@ def test_states_are_matched_where_each_channel_has_units_of_its_own(reference):
     bq.tl.transfer(slide, reference)
     assert bq.get.gains(slide)["Ki67"].item() == pytest.approx(30, rel=0.3)
     assert slide.obs["braque_novel"].mean() < 0.05
+
+
+def test_a_marker_that_lacks_its_samples_shared_gain_is_spared_it(slides):
+    slides.X[np.ix_(slides.obs["sample"] == "s1", slides.var_names != "CD8")] /= 50
+    bq.pp.correct_gains(slides)
+    gains = bq.get.gains(slides).loc["s1"]
+    assert gains["CD3"] == pytest.approx(1 / 50, rel=0.3)
+    assert gains["CD8"] == pytest.approx(1, rel=0.3)

@@ -141,7 +141,9 @@ def _by_marker(
     # Where staining is otherwise alike, one marker is corrected only if the sample has cells with and without it.
     stands_out = np.abs(evident) > np.maximum(_ONE_MARKER * noise, _LEAST_LONE_GAIN)
     has_both = found.contrast > np.maximum(np.abs(evident), 2.5 * spreads)
-    return np.where((variance == 0) & is_alike & stands_out & has_both, evident, shrunk), deviation
+    # Or if it lacks the gain that the others share, which would make its background look positive.
+    lacks_shared = np.abs(overall + evident) < np.abs(overall) / 2
+    return np.where((variance == 0) & is_alike & stands_out & (has_both | lacks_shared), evident, shrunk), deviation
 
 
 def _scatter(found: Measurement, overall: np.ndarray, is_type: np.ndarray) -> np.ndarray:
