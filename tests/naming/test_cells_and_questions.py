@@ -102,6 +102,7 @@ def mixed(make):
 def test_an_answer_leaves_the_rest_of_a_mixed_cluster_as_it_was(mixed):
     asked, cells = bq.get.questions(mixed), bq.get.question_cells(mixed)
     assert asked["cluster"][0] == "0: unclear"
+    assert asked["reason"][0] == "no type fits 160 of the cluster's cells"
     assert asked["evidence"][0].startswith("AIRE+ (100%")
     assert asked.set_index("cluster")["n_cells"].to_dict() == cells.value_counts().to_dict()
     assert set(asked["cluster"]) == {"0: B cell", "0: CD8 T cell", "0: unclear", "3", "4"}

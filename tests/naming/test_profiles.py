@@ -70,6 +70,13 @@ def test_a_marker_that_many_lineages_share_names_none_of_them(make, others):
     assert last_name(named(make, [*others, "CD45 CD3", "CD45 CD20", "CD45"])) == "unclear"
 
 
+def test_evidence_starts_with_what_cells_have_and_calls_no_measured_marker_missing(make):
+    adata = named(make, ["CD45 CD3", "CD45 CD20 HLA-DR", "CD31", "CD45 CD163"])
+    evidence = bq.get.clusters(adata)["evidence"].iloc[-1]
+    assert evidence.startswith("CD163+ (100%")
+    assert "CD45 not measured" not in evidence
+
+
 def test_absent_types_are_ruled_out_with_their_subtypes_until_the_next_plain_call(make, tmp_path):
     adata = named(make, [*TISSUE, "PanCK MUC2", "CD45 CD3 CD4 FoxP3"], absent=["epithelial cell", "Regulatory T cell"])
     assert bq.get.clusters(adata)["cell_type"].tolist()[-3:] == ["unclear", "unclear", "CD4 T cell"]

@@ -80,7 +80,9 @@ class Review:
         names = self._names.categories[groups.counts(self._names).argmax(axis=1)]
         rows, followers = [], (groups.reach > 0) @ sizes
         for group in order:
-            reason = _reason(names[group], confidence[group], followers[group])
+            is_part = groups.keys[group] == groups.full_keys[group]
+            whose = f"{sizes[group]:,} of the cluster's cells" if is_part else "its cells"
+            reason = _reason(whose, names[group], confidence[group], followers[group])
             rows.append((groups.keys[group], sizes[group], names[group], confidence[group], reason))
         clusters = [self.profiles.clusters[groups.clusters[group]] for group in order]
         return pd.DataFrame(rows, clusters, ["cluster", "n_cells", "suggestion", "confidence", "reason"])
@@ -97,12 +99,12 @@ class Review:
         return names.set_categories(list(dict.fromkeys([UNCLEAR, *names.categories]))).fillna(UNCLEAR)
 
 
-def _reason(suggestion: str, confidence: float, n_followers: int) -> str:
+def _reason(cells: str, suggestion: str, confidence: float, n_followers: int) -> str:
     """Say why a group is asked about, given how many other cells its answer passes to."""
     if suggestion == UNCLEAR:
-        reason = "no type fits its cells"
+        reason = f"no type fits {cells}"
     elif confidence < SURE:
-        reason = "its suggestion is doubtful"
+        reason = f"the suggestion for {cells} is doubtful"
     else:
-        reason = "it is typical of many cells"
+        reason = f"{cells} are typical of many"
     return f"{reason}; stands for {n_followers:,} similar cells" if n_followers else reason

@@ -94,11 +94,12 @@ class Evidence:
             wanted = [marker for marker in wanted if readings.levels[marker] > _DIM_LEVEL or marker == wanted[0]]
         further = [marker for rule in rules for term in (*rule.wanted, *rule.supporting) for marker in rows(term)]
         further = [marker for marker in dict.fromkeys(further) if is_positive[marker] and marker not in wanted]
-        wanted = list(dict.fromkeys(wanted))
+        wanted = sorted(dict.fromkeys(wanted), key=lambda marker: readings.levels[marker] <= _DIM_LEVEL)
         wanted += further[: max(_POSITIVE_LISTED - len(wanted), 0)]
         lacked = (min(rows(term), key=readings.shares.__getitem__) for rule in rules[::-1] for term in rule.unwanted)
         unwanted = [marker for marker in dict.fromkeys(lacked) if marker not in wanted]
         unwanted = [marker for place, marker in enumerate(unwanted) if place < _ABSENT_LISTED or is_positive[marker]]
-        unmeasured = dict.fromkeys(marker for rule in rules for marker in rule.unless_measured[:1])
+        stand_ins = [rule for rule in rules if rule is rules[-1] or not rule.wanted]
+        unmeasured = dict.fromkeys(marker for rule in stand_ins for marker in rule.unless_measured[:1])
         parts = [*map(readings.of, wanted), *(readings.of(marker, wanted=False) for marker in unwanted)]
         return ", ".join([*parts, *(f"{marker} not measured" for marker in unmeasured)])

@@ -79,7 +79,8 @@ class PanelTypes:
             foreign = [] if row.parent else [marker for marker in firsts if in_root[row.name][marker] == Role.ABSENT]
             wanted = [Term(tuple(self.markers[marker] for marker in own), 1)] if own else []
             unwanted = terms(list(dict.fromkeys(measured(row.never) + foreign)), -1)
-            lacking = () if set(measured(row.always)) & set(own) else row.always[:1]
+            unmeasured = tuple(marker for marker in row.always[:1] if not measured((marker,)))
+            lacking = () if set(measured(row.always)) & set(own) else unmeasured
             supporting = tuple(terms(measured(row.always + row.often), 1))
             rules.append(Rule(row.parent, row.name, (*wanted, *unwanted), supporting, unless_measured=lacking))
         # Rows that the panel has no marker for say nothing beside one that it has.
