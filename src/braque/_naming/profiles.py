@@ -69,10 +69,12 @@ class Candidates(NamedTuple):
     def resting_on(self, is_stained: np.ndarray) -> Candidates:
         """Count a type as its parent unless some marker sets it apart.
 
-        That of a subtype must be positive in some cells, since a failed stain proves no absence.
+        That of a subtype must be positive in some cells, since a failed stain proves no absence. It counts for the
+        whole lineage too.
         """
         is_shown = (self.grounds & is_stained).any(axis=2)
-        is_shown[:, 0] = self.grounds[:, 0].any(axis=1)
+        roots = branches(self.lineages, 1)
+        is_shown[:, 0] = np.isin(roots, roots[self.grounds[:, 0].any(axis=1) | is_shown.any(axis=1)])
         depths = (is_shown * np.arange(1, is_shown.shape[1] + 1)).max(axis=1)
         return self._replace(lineages=[own[:depth] for own, depth in zip(self.lineages, depths, strict=True)])
 
