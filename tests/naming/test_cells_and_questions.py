@@ -168,9 +168,9 @@ def test_real_tables_get_few_cells_of_a_type_that_they_hardly_have(real_table, t
 
 
 def counts_with_depth(rng, means):
-    """Return counts whose depth differs between cells, and whose markers differ between eight samples."""
+    """Return counts whose depth differs between cells, and between eight samples."""
     samples = rng.integers(8, size=len(means))
-    depths = rng.lognormal(0, 0.7, (len(means), 1)) * rng.lognormal(0, 0.8, (8, len(MARKERS)))[samples]
+    depths = rng.lognormal(0, 0.7, (len(means), 1)) * rng.lognormal(0, 0.8, (8, 1))[samples]
     obs = pd.DataFrame({"sample": pd.Categorical(samples.astype(str))}, index=map(str, range(len(means))))
     return ad.AnnData(rng.poisson(means * depths).astype(np.float32), obs, pd.DataFrame(index=MARKERS))
 

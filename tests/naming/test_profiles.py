@@ -70,6 +70,13 @@ def test_a_marker_that_many_lineages_share_names_none_of_them(make, others):
     assert last_name(named(make, [*others, "CD45 CD3", "CD45 CD20", "CD45"])) == "unclear"
 
 
+def test_a_persons_type_may_rest_on_such_a_marker(make):
+    rules = pd.concat([bq.get.rules(), pd.DataFrame([{"type": "Leukocyte", "always": "CD45", "in_tissue": "main"}])])
+    rivals = ["Mononuclear phagocyte", "Granulocyte", "NK cell", "B cell", "Plasma cell"]
+    adata = named(make, ["PanCK", "CD45 CD3", "CD45"], rules=rules, absent=rivals)
+    assert last_name(adata) == "Leukocyte"
+
+
 def test_evidence_starts_with_what_cells_have_and_calls_no_measured_marker_missing(make):
     adata = named(make, ["CD45 CD3", "CD45 CD20 HLA-DR", "CD31", "CD45 CD163"])
     evidence = bq.get.clusters(adata)["evidence"].iloc[-1]
@@ -94,7 +101,6 @@ def test_absent_types_are_ruled_out_with_their_subtypes_until_the_next_plain_cal
     ("row", "phenotype"),
     [
         ({"always": "mNeonGreen"}, "mNeonGreen"),
-        ({"always": "CD45", "in_tissue": "main"}, "CD45"),
         ({"parent": "CD4 T cell", "always": "RORgt"}, "CD45 CD3 CD4 RORgt"),
         ({"parent": "Macrophage", "positive": "SPP1", "negative": "CD3"}, "CD45 CD68 SPP1"),
     ],
