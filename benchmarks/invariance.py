@@ -55,7 +55,9 @@ def parts(table, adata):
         "a class": [truth == name for name in classes.index[classes >= FEWEST_SORTED]],
     }
     for kind, masks in chosen.items():
-        for cells in (mask & truth.notna() for mask in masks if not mask.all()):
+        for cells in (
+            mask & truth.notna() for mask in masks if not mask.all() and truth[mask].count() >= FEWEST_SORTED
+        ):
             for way, names in (("in the whole table", whole[cells]), ("alone", names_of(adata[cells]))):
                 given = given_classes(names)
                 is_right = lineages(given) == lineages(truth[cells]).to_numpy()

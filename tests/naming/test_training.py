@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tasks import simulated_table, stacked, task_of
 
+from braque._core.arcsinh import quick_arcsinh
 from braque._naming.survey import WEIGHTS, shipped_network
 
 
@@ -54,3 +55,9 @@ def test_training_lowers_the_loss_of_the_network_that_numpy_runs():
 
     first = train({}, [], 8, seed=0, n_workers=0, device="cpu")
     assert loss(train(first, [], 16, seed=1, n_workers=0, device="cpu")) < loss(first)
+
+
+@given(st.floats(-1e6, 1e6, width=32))
+def test_the_features_arcsinh_is_numpys(value):
+    values = np.array([value], np.float32)
+    np.testing.assert_allclose(quick_arcsinh(values), np.arcsinh(values), rtol=1e-5, atol=1e-6)

@@ -38,6 +38,15 @@ def compress(values: np.ndarray, cofactors: np.ndarray) -> np.ndarray:
     return out
 
 
+def quick_arcsinh(values: np.ndarray) -> np.ndarray:
+    """Compute it by way of the logarithm, which numpy vectorises on more processors. Values must be under 1e19."""
+    result = values * values
+    result += 1
+    np.sqrt(result, out=result)
+    result += np.abs(values)
+    return np.copysign(np.log(result, out=result), values, out=result)
+
+
 def decompress(values: np.ndarray, cofactors: np.ndarray) -> np.ndarray:
     """Undo `compress`."""
     return np.sinh(values) * cofactors.astype(np.float32)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.arcsinh import quick_arcsinh
+
 POOL_CELLS = 2048
 
 _SUMMARY_QUANTILES = (0.02, 0.25, 0.5, 0.75, 0.9, 0.995)
@@ -64,12 +66,12 @@ def _views(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     np.put_along_axis(ranks, order, _middle_ranks(ordered), axis=1)
     views = [
         height,
-        np.arcsinh(10 * height) / 3,
-        np.arcsinh(100 * height) / 5,
+        quick_arcsinh(10 * height) / 3,
+        quick_arcsinh(100 * height) / 5,
         np.arctanh(0.997 * (2 * ranks - 1)) / 2,
-        np.arcsinh(((values - middle) / (upper - lower + span / 300)).clip(-200, 200)) / 2,
-        np.arcsinh(10 * over_zero) / 3,
-        np.arcsinh(100 * over_zero) / 5,
+        quick_arcsinh(((values - middle) / (upper - lower + span / 300)).clip(-200, 200)) / 2,
+        quick_arcsinh(10 * over_zero) / 3,
+        quick_arcsinh(100 * over_zero) / 5,
     ]
     figures = [
         *((np.log(size) - np.median(np.log(size))).clip(-5, 5) / 2 for size in (span, reach)),

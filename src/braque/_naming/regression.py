@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
+from .._core.arcsinh import quick_arcsinh
 from .._core.numeric.threads import serial_blas
 
 # Each marker enters twice: compressed a little, which parts bright from dim, and much, which parts dim from none.
@@ -38,7 +39,7 @@ class Ranges(NamedTuple):
         if len(self.columns) < values.shape[1]:
             values = values[:, self.columns]
         heights = ((values - self.lows) / self.spans).clip(*_HEIGHTS)
-        return np.hstack([np.arcsinh(factor * heights) / float(np.arcsinh(factor)) for factor in _COMPRESSIONS])
+        return np.hstack([quick_arcsinh(factor * heights) / float(np.arcsinh(factor)) for factor in _COMPRESSIONS])
 
 
 class Regression(NamedTuple):
