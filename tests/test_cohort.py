@@ -162,7 +162,7 @@ def test_names_stay_with_their_cells_in_later_runs(folder, client):
 
 def test_work_is_redone_when_the_code_changes(monkeypatch):
     before = _ledger.digest("fit")
-    monkeypatch.setattr(_ledger.Path, "read_text", lambda *_: "other code")
+    monkeypatch.setattr(_ledger.Path, "read_bytes", lambda *_: b"other code")
     monkeypatch.setattr(_ledger, "_code_digest", _ledger._code_digest.__wrapped__)
     assert _ledger.digest("fit") != before
 

@@ -17,7 +17,7 @@ def test_one_node_is_the_combat_of_scanpy():
     batches = np.repeat([0, 1, 2], [150, 200, 250])
     values = rng.normal(rng.normal(5, 1, (3, 8))[batches], rng.uniform(0.5, 2, (3, 8))[batches]).astype(np.float32)
     ours = correct_together(values, [np.flatnonzero(batches == batch) for batch in range(3)], grid_size=1)[0]
-    theirs = sc.pp.combat(ad.AnnData(values, obs={"batch": pd.Categorical(batches)}), inplace=False)
+    theirs = sc.pp.combat(ad.AnnData(values, obs={"batch": pd.Categorical(batches)}), out=True)
     np.testing.assert_allclose(ours, theirs.clip(values.min(axis=0), values.max(axis=0)), atol=0.03)
 
 

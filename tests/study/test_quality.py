@@ -51,7 +51,7 @@ def test_quality_counts_cells_and_names_the_stains_that_stand_out(study):
 
 
 def test_keren_lacks_foxp3_in_13_patients(real_table):
-    table = bq.get.staining(real_table("mibi_tnbc_keren")[:, ["FoxP3", "CD3"]].copy()).query("marker == 'FoxP3'")
+    table = bq.get.staining(real_table("mibi_tnbc_keren")).query("marker == 'FoxP3'")
     assert (table["status"] == "not measured").sum() == table["share_positive"].isna().sum() == 13
 
 
