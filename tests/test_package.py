@@ -1,5 +1,6 @@
 import ast
 import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -43,6 +44,10 @@ def test_every_public_function_is_in_the_api_docs(module):
 def public_functions():
     modules = [getattr(bq, module) for module in STEPS]
     return [bq.run, bq.report, bq.cohort, *(getattr(module, name) for module in modules for name in module.__all__)]
+
+
+def test_every_public_function_has_a_signature_that_can_be_read():
+    assert all(inspect.signature(function).parameters for function in public_functions() if function != bq.get.rules)
 
 
 @pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__name__)

@@ -49,7 +49,8 @@ def cohort(
     *,
     samples: Table | None = None,
     compare: str | Mapping[str, Any] | None = None,
-    scheduler: str | Client | None = None,
+    # Quoted, since `inspect.signature` evaluates annotations, and Dask is imported only when it is needed.
+    scheduler: "str | Client | None" = None,  # noqa: UP037
     n_workers: int | None = None,
     sample_size: int = 300_000,
     workflow: Workflow = "shrinkage",
