@@ -135,7 +135,9 @@ def test_a_transferred_slide_or_a_subset_can_be_named_by_the_command(stained, ro
     part = stained[::3].copy()
     if route == "transfer":
         part = bq.tl.transfer(bq.datasets.lymph_node(500, 14, random_state=1), stained, copy=True)
-        assert set(bq.get.questions(part)["cluster"]) <= set(bq.get.question_cells(part))
+        asked = bq.get.questions(part)["cluster"]
+        assert set(asked) <= set(bq.get.question_cells(part))
+        assert set(asked.str.partition(": ")[0]) <= set(part.obs["braque"])
     del part.obs["sample"], part.obsm["spatial"]
     part.write_h5ad(tmp_path / "part.h5ad")
     (tmp_path / "names.csv").write_text("cluster,name\n0,other\n")

@@ -139,6 +139,8 @@ def test_shipped_profiles_use_shipped_markers_and_ontology_ids():
     assert set(listed) - {""} <= set(shipped_panel()["name"])
     ids = table.groupby("type")["cell_ontology"].agg("".join)
     assert ids[ids != ""].str.fullmatch(r"CL:\d{7}").all()
+    is_shared = (ids != "") & ids.duplicated(keep=False)
+    assert ids.index[is_shared].tolist() == ["Macrophage or monocyte", "Mononuclear phagocyte"]
     assert ids.index[ids == ""].tolist() == ["Hodgkin cell", "Megakaryocyte or platelet"]
 
 
